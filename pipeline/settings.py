@@ -21,6 +21,8 @@ class Settings(BaseSettings):
     adapter: Path = SHIPPED_ADAPTER
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     vllm_url: str = Field("http://127.0.0.1:8011", pattern=r"^https?://.")
+    vllm_model: str | None = None
+    """The name to ask the server for, if it wasn't started by `eni vllm`."""
     vllm_timeout: float = Field(120, gt=0)
     """Seconds to wait for one completion."""
     redis_url: str = Field("redis://127.0.0.1:6379/0", pattern=r"^rediss?://.")
