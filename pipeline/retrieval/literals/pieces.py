@@ -1,0 +1,40 @@
+"""The parts that a time window is put together from."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from pipeline.retrieval.literals.scan import Reading
+
+TO = r"(?: ?(?:--?|->|→|~|\.\.) ?|[ -](?:to|till|til|'til|until|through to|through|thru|up to|up until)[ -])"
+"""What stands between the ends of a range."""
+
+
+class Part(Enum):
+    DAYS = auto()
+    HOURS = auto()
+    DATES = auto()
+    DAILY = auto()
+    """Says nothing by itself: "every day", "all day"."""
+    TIME_OF_DAY = auto()
+    """Vague, unless hours beside it say what it means: "overnight"."""
+    OCCASION = auto()
+    """Vague, unless dates beside it say what it means: "next week"."""
+    UNSAYABLE = auto()
+    """No window can hold it: an instant, "every other Friday"."""
+    ZONE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    start: int
+    end: int
+    part: Part
+    reading: Reading
+    weak: bool = False
+    """A time only beside another piece: "sat", "2-4"."""
+
+
+def follows(pattern: re.Pattern[str], text: str, at: int, reach: int = 40) -> re.Match[str] | None:
+    """Matches a pattern that ends in `$` against what comes just before `at`."""
+    return pattern.search(text, max(0, at - reach), at)
