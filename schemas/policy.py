@@ -134,6 +134,11 @@ class Flow(Node):
         forward = (self.source, self.destination)
         return (forward,) if self.form == "from" else (forward, (self.destination, self.source))
 
+    @property
+    def bucket_end(self) -> Literal["source", "destination"]:
+        """The end, as written, whose addresses each get a bucket under `per host`."""
+        return "destination" if self.source.is_any and not self.destination.is_any else "source"
+
 
 class Quantity(Node):
     value: Decimal
