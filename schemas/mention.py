@@ -34,3 +34,12 @@ class Mention(Frozen):
     """Answers to that question. Each is text that reads as one settled mention when put in this one's place."""
     entry: bool = False
     """Whether it names inventory or catalogue entries, as opposed to being a literal."""
+
+
+class Unknown(Frozen):
+    """Words that are neither a mention nor the vocabulary of requests: an aside, or something that can't be read."""
+
+    start: int
+    end: int
+    choices: tuple[str, ...] = ()
+    """Entries that they may mean."""

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, Field
 
 from schemas.diagnostic import Diagnostic
 from schemas.frozen import Frozen
-from schemas.mention import Mention
+from schemas.mention import Mention, Unknown
 
 MAX_INTENT_CHARACTERS = 8_000
 MAX_RULES_PER_INTENT = 100
@@ -31,13 +31,22 @@ class Part(Frozen):
 
     spans: tuple[tuple[int, int], ...]
 
+    def holds(self, position: int) -> bool:
+        return any(start <= position < end for start, end in self.spans)
+
 
 class GroundedIntent(Message):
     intent: Intent
     text: str
     """The intent's text with its answers worked in. Every span refers to this."""
     mentions: tuple[Mention, ...] = ()
+    unknown: tuple[Unknown, ...] = ()
+    respelt: dict[str, str] = {}
+    """Misspelt everyday words, each with the word that it is read as."""
     parts: tuple[Part, ...] = ()
+
+    def words(self, span: Mention | Unknown) -> str:
+        return self.text[span.start : span.end]
 
 
 class Revision(Message):

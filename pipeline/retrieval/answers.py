@@ -1,0 +1,21 @@
+"""Works the answers to questions into an intent's text, which is then translated and verified like any other."""
+
+import re
+from collections.abc import Mapping
+
+AMOUNT = "amount"
+"""The id of a question about a missing amount. Its answer is added to the text."""
+INTENT = "intent"
+"""The id of a question whose answer replaces the text. Any other id is the words that its answer replaces."""
+
+
+def with_answers(text: str, answers: Mapping[str, str]) -> str:
+    for question, answer in answers.items():
+        if question == INTENT:
+            text = answer
+        elif question == AMOUNT:
+            text = f"{text.rstrip(' .!?')}, {answer}"
+        elif words := question.split():
+            pattern = r"(?<![\w-])" + r"\s+".join(map(re.escape, words)) + r"(?![\w-]|[./:]\d)"
+            text = answer.join(re.split(pattern, text, flags=re.IGNORECASE))
+    return text

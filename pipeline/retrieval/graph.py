@@ -1,0 +1,98 @@
+"""The inventory as a knowledge graph: two mentions that narrow each other are one ("nurses in the annex")."""
+
+import re
+from collections.abc import Iterable
+
+from pipeline.language.extent import Extent
+from pipeline.language.names import GroupSort, Names
+from pipeline.language.parser import parse_rules
+from pipeline.language.ranges import port_texts
+from schemas.mention import Kind, Mention
+from schemas.policy import Access
+
+_BRACKET = r"\s*\((?:i\.e\.,? |that's |that is )?(?:the )?"
+_JOINS = {
+    Kind.ENDPOINT: re.compile(
+        rf"(?:['’]s?)? +(?:(?:subnet|network|range|host|server|prefix) +)?(?:(?:in|at|on|within|inside|of) +(?:the +)?)?"
+        rf"|(?: (?:subnet|network|range|host|server))?{_BRACKET}",
+        re.IGNORECASE,
+    ),
+    Kind.SERVICE: re.compile(rf"(?: traffic)?(?: +(?:(?:on|over|using|via) +)?|{_BRACKET})", re.IGNORECASE),
+}
+_PROTOCOLS = ("tcp", "udp", "sctp")
+
+
+def narrow(text: str, mentions: Iterable[Mention], names: Names) -> list[Mention]:
+    found: list[Mention] = []
+    for mention in mentions:
+        merged = _merge(text, found[-1], mention, names) if found else None
+        if merged:
+            found[-1] = merged
+        else:
+            found.append(mention)
+    return found
+
+
+def _merge(text: str, first: Mention, second: Mention, names: Names) -> Mention | None:
+    if first.kind is not second.kind or first.kind not in _JOINS:
+        return None
+    join = _JOINS[first.kind].fullmatch(text, first.end, second.start)
+    bracketed = join is not None and "(" in join[0]
+    if not join or (bracketed and not text.startswith(")", second.end)):
+        return None
+    settle = _one_endpoint if first.kind is Kind.ENDPOINT else _one_service
+    one = settle(first, second, names)
+    if one is None and bracketed and first.value and second.value and first.entry != second.entry:
+        question = f"{first.value} and {second.value} are not the same in the inventory. Which is meant?"
+        one = first.model_copy(update={"value": None, "question": question, "choices": (first.value, second.value)})
+    return one and one.model_copy(update={"start": first.start, "end": second.end + bracketed})
+
+
+def _one_endpoint(first: Mention, second: Mention, names: Names) -> Mention | None:
+    one = _narrower("endpoint", first, second, names)
+    if one is second and second.entry and first.entry:
+        # "Block the campus at the gateway" names where to enforce, though the gateway is on the campus.
+        spans = _extent("endpoint", second.value or "", names).at_least
+        if len(spans) == 1 and spans[0][1] - spans[0][0] <= 1:
+            return None
+    return one
+
+
+def _one_service(first: Mention, second: Mention, names: Names) -> Mention | None:
+    named, other = (first, second) if first.entry and first.value not in _PROTOCOLS else (second, first)
+    if not (named.entry and named.value):
+        return None
+    ports = list(port_texts(_extent("service", named.value, names).at_least))
+    if other.value in _PROTOCOLS:
+        kept = [port for port in ports if port.startswith(f"{other.value}/")]
+    elif other.entry:
+        return _narrower("service", first, second, names)
+    elif other.value:
+        return _narrower("service", first, second, names) or (other if other is second else None)
+    else:
+        # "HTTPS on port 8443": the service gives the protocol that the port lacks.
+        protocols = {port.partition("/")[0] for port in ports}
+        kept = [choice for choice in other.choices[:2] if choice.partition("/")[0] in protocols]
+    if not kept:
+        return None
+    literal = Mention(start=0, end=0, kind=Kind.SERVICE, value=", ".join(kept))
+    return named if kept == ports else literal
+
+
+def _narrower(sort: GroupSort, first: Mention, second: Mention, names: Names) -> Mention | None:
+    if not (first.value and second.value) or not (first.entry or second.entry):
+        return None
+    if first.value == second.value:
+        return first
+    one, other = _extent(sort, first.value, names), _extent(sort, second.value, names)
+    if one.is_empty or other.is_empty:
+        return None
+    if one.covers(other) and other.covers(one):
+        return None if first.entry and second.entry else first if first.entry else second
+    return second if one.covers(other) else first if other.covers(one) else None
+
+
+def _extent(sort: GroupSort, value: str, names: Names) -> Extent:
+    (rule,) = parse_rules(f"allow {value}" if sort == "service" else f"allow any from {value}")
+    assert isinstance(rule, Access)
+    return names.select(sort, rule.flow.services if sort == "service" else rule.flow.source)

@@ -1,0 +1,200 @@
+"""Settles which entry each name in a text means. A name that only resembles an entry's becomes a question."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from rapidfuzz import fuzz
+from rapidfuzz.process import extract
+
+from pipeline.retrieval.index import Entry, NameIndex, bag
+from pipeline.retrieval.matching import Match, entries_of, loose_matches
+from pipeline.retrieval.variants import Variants
+from pipeline.retrieval.vocabulary import is_request_word
+from pipeline.retrieval.words import Token, name_words, singular, units
+from schemas.mention import Kind
+
+MAX_CHOICES = 5
+_GLUE = re.compile(r"[-_.]?")
+_SPACE = re.compile(r"[ \t]+")
+_AND = re.compile(r",? (?:and|or|&) (?:the )?|, ", re.IGNORECASE)
+_NOTIFYING = re.compile(r"\b(?:notif|alert|pag|tell|inform|warn|mail|call|ping|wake|escalat)\w*(?: \w+){0,2} $", re.I)
+_PLACE_NOUN = re.compile(r" (?:site|office|branch|slice|network|subnet|server|host|router|link|node|team)\b", re.I)
+
+
+def overlaps(one: Match, start: int, end: int) -> bool:
+    return one.start < end and start < one.end
+
+
+class Linker:
+    def __init__(self, index: NameIndex, variants: Variants, is_english: Callable[[str], bool]) -> None:
+        self._index = index
+        self._variants = variants
+        self._is_english = is_english
+
+    def link(self, text: str, words: Sequence[Token], exact: Iterable[Match]) -> tuple[list[Match], list[Match]]:
+        """The names in the text, and the words that are a part of some name but too little to count as one."""
+        matches = _longest([*exact, *loose_matches(text, words, self._index, self._variants)], words)
+        matches = self._near_misses(text, words, matches)
+        matches = self._distribute(text, matches)
+        named, hints = [], []
+        for match in matches:
+            settled = match if match.whole else self._complete(text, match, matches)
+            if settled is None:
+                hints.append(replace(match, entries=_closest(text[match.start : match.end], match.entries)))
+            else:
+                named.append(_of_one_kind(text, settled))
+        return [match for match in named if not _is_a_figure_of_speech(text, match, named)], hints
+
+    def _near_misses(self, text: str, words: Sequence[Token], matches: list[Match]) -> list[Match]:
+        """Grows each match over the words that make it a different name: "db" to "db-dev", "Arts" to "Arts annex"."""
+        at = {t.start: m for m in matches for t in words if overlaps(m, t.start, t.end)}
+        runs: list[list[Token]] = []
+        for token in words:
+            if runs and self._continues(text, runs[-1][-1], token, at):
+                runs[-1].append(token)
+            else:
+                runs.append([token])
+        found = []
+        for run in runs:
+            inside = list(dict.fromkeys(at[t.start] for t in run if t.start in at))
+            start, end = run[0].start, run[-1].end
+            if len(inside) == 1 and (inside[0].start, inside[0].end) == (start, end):
+                found += inside
+            elif inside and (any(m.whole for m in inside) or " " not in text[start:end]):
+                found.append(Match(start, end, self._resembling(text[start:end], inside), missed=True))
+            elif inside:
+                found.append(Match(start, end, self._resembling(text[start:end], inside), whole=False, missed=True))
+            elif len(run) > 1 and run[-1].word.isdigit() and run[0].word in self._index.words:
+                if like := self._resembling(text[start:end], ()):
+                    found.append(Match(start, end, like, missed=True))
+        return found
+
+    def _continues(self, text: str, left: Token, right: Token, at: dict[int, Match]) -> bool:
+        before, after = at.get(left.start), at.get(right.start)
+        if before is not None and before is after:
+            return True
+        if before and after and before.whole and after.whole:
+            return False
+        if _GLUE.fullmatch(text, left.end, right.start):
+            loose = [t for t, match in ((left, before), (right, after)) if match is None]
+            return all(t.word.isdigit() or len(t.word) == 1 or self._may_qualify(t) for t in loose) or not (
+                before or after
+            )
+        if not _SPACE.fullmatch(text, left.end, right.start) or not any(map(_is_endpoint, (before, after))):
+            return False
+        if before and after:
+            return _is_endpoint(before) and _is_endpoint(after)
+        other = right if before else left
+        in_names = singular(other.word) in self._index.words and not is_request_word(other.word)
+        numbered = other is right and other.word in self._index.words and text[right.end : right.end + 1].isdigit()
+        return in_names or numbered or (other is right and singular(other.word) in self._index.subdivisions)
+
+    def _may_qualify(self, token: Token) -> bool:
+        """ "-dev" makes another name of what it is joined to. "-only" and "-bound" don't."""
+        return not is_request_word(token.word) or singular(token.word) in self._index.words
+
+    def _resembling(self, written: str, inside: Iterable[Match]) -> tuple[Entry, ...]:
+        entries = {entry for match in inside for entry in match.entries}
+        stems = [singular(word) for word in name_words(written)]
+        having = [self._index.containing.get(u) or self._index.numbered.get(u) for u in {*units(stems), *stems}]
+        entries.update(entries_of(min(filter(None, having), key=len, default=())))
+        return _closest(written, entries)
+
+    def _distribute(self, text: str, matches: list[Match]) -> list[Match]:
+        """Shares a plural over a list of owners: "the Arts and Law labs", "the labs of Arts and Law"."""
+        matches = list(matches)
+        for position, head in enumerate(matches):
+            written = name_words(text[head.start : head.end])
+            plurals = [singular(word) for word in written if singular(word) != word]
+            shared = self._shared_words(head, plurals)
+            if not shared:
+                continue
+            step = -1 if singular(written[-1]) in shared else 1
+            for neighbour in range(position + step, len(matches) if step > 0 else -1, step):
+                left, right = sorted((matches[neighbour - step], matches[neighbour]), key=lambda match: match.start)
+                owner = matches[neighbour]
+                spellings = self._index.bags.get(bag(owner.units + shared))
+                if not (spellings and owner.whole and _AND.fullmatch(text, left.end, right.start)):
+                    break
+                matches[neighbour] = replace(owner, entries=entries_of(spellings))
+        return matches
+
+    def _shared_words(self, head: Match, plurals: list[str]) -> tuple[str, ...]:
+        """What the name adds to its owner's, if the text has that in the plural and the inventory doesn't."""
+        if head.whole and head.cost:
+            for cut in range(len(head.units) - 1, 0, -1):
+                if bag(head.units[:cut]) in self._index.bags and head.units[-1] in plurals:
+                    return head.units[cut:]
+        return ()
+
+    def _complete(self, text: str, part: Match, others: Sequence[Match]) -> Match | None:
+        """A part of a name is enough if another name in the text supplies the rest, or if it fits just one entry."""
+        if part.missed:
+            return None
+        context = [set(other.units) for other in others if other.whole and len(other.units) > 1]
+        completed = [
+            spelling
+            for entry in (part.entries if context else ())
+            for spelling in self._index.spellings[entry]
+            if (rest := set(spelling.units) - set(part.units)) and any(rest < beside for beside in context)
+        ]
+        written = text[part.start : part.end]
+        distinctive = not all(map(self._is_english, name_words(written))) or any(map(str.isdigit, written))
+        if len(entries := entries_of(completed)) == 1 and (distinctive or _follows_a_name(text, part, others)):
+            return replace(part, entries=entries, whole=True)
+        if len(part.entries) > 1 or part.cost or part.entries[0].kind is Kind.SERVICE:
+            return None
+        proper = written[0].isupper() and not written.isupper() and bool(re.search(r"\w,? $", text[: part.start][-3:]))
+        described = len(part.units) > 1 or bool(_PLACE_NOUN.match(text, part.end))
+        return replace(part, whole=True) if distinctive or proper or described else None
+
+
+def _longest(matches: list[Match], words: Sequence[Token]) -> list[Match]:
+    chosen: list[Match] = []
+    for match in sorted(matches, key=lambda m: (not m.whole, m.start - m.end, m.cost, m.start)):
+        clashes = [other for other in chosen if overlaps(other, match.start, match.end)]
+        if clashes and (match.whole or not _says_more(match, clashes, words)):
+            continue
+        chosen = [other for other in chosen if other not in clashes] + [match]
+    return sorted(chosen, key=lambda match: match.start)
+
+
+def _says_more(part: Match, clashes: list[Match], words: Sequence[Token]) -> bool:
+    """ "Arts exam" is a part of a longer name, and must not be read as "Arts"."""
+    if not all(other.whole and part.start <= other.start and other.end <= part.end for other in clashes):
+        return False
+    extra = (t for t in words if overlaps(part, t.start, t.end) and not any(overlaps(c, *t[:2]) for c in clashes))
+    return any(not is_request_word(token.word) for token in extra)
+
+
+def _is_a_figure_of_speech(text: str, match: Match, others: Sequence[Match]) -> bool:
+    """Neither "ping the duty engineer" nor "ping times" is about ICMP."""
+    if text[match.start : match.end].lower() != "ping":
+        return False
+    contacts = (o for o in others if o.entries and o.entries[0].kind is Kind.CONTACT and o.start > match.end)
+    pinged = any(text[match.end : contact.start].lower() in (" ", " the ") for contact in contacts)
+    return pinged or text[match.end :].lower().startswith(" time")
+
+
+def _follows_a_name(text: str, part: Match, others: Sequence[Match]) -> bool:
+    return any(o.whole and o.end < part.start and _AND.fullmatch(text, o.end, part.start) for o in others)
+
+
+def _is_endpoint(match: Match | None) -> bool:
+    return match is not None and any(entry.kind is Kind.ENDPOINT for entry in match.entries)
+
+
+def _of_one_kind(text: str, match: Match) -> Match:
+    """A team may be both a subnet and a contact under one name. The verb tells which is meant."""
+    contacts = tuple(entry for entry in match.entries if entry.kind is Kind.CONTACT)
+    others = tuple(entry for entry in match.entries if entry.kind is not Kind.CONTACT)
+    if not contacts or not others:
+        return match
+    return replace(match, entries=contacts if _NOTIFYING.search(text[: match.start][-60:]) else others)
+
+
+def _closest(written: str, entries: Iterable[Entry]) -> tuple[Entry, ...]:
+    names = {entry: entry.name.casefold() for entry in sorted(entries)}
+    ranked = extract(written.casefold(), names, scorer=fuzz.ratio, limit=MAX_CHOICES)
+    return tuple(entry for _, _, entry in ranked)

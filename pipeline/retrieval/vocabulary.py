@@ -1,0 +1,32 @@
+"""The words that the model was taught to understand in a request. Any other word is a name, an aside or unread."""
+
+from collections import Counter
+from functools import cache
+
+from pipeline.retrieval.words import FUNCTION_WORDS, singular, tokens
+from pipeline.tuning.sentences import ASIDE, SLOT, corpus
+
+
+@cache
+def request_words() -> Counter[str]:
+    """How often each stands outside the asides of the training text's translatable intents."""
+    text = "\n".join(SLOT.sub(" ", ASIDE.sub(" ", s.text)) for s in corpus() if not s.declined)
+    return Counter(token.word for token in tokens(text)) + Counter(FUNCTION_WORDS)
+
+
+@cache
+def _stems() -> frozenset[str]:
+    return frozenset(map(_stem, request_words()))
+
+
+def _stem(word: str) -> str:
+    word = singular(word).replace("ization", "isation")
+    for ending in ("ing", "ed", "ly", "e"):
+        if word.endswith(ending) and len(word) > len(ending) + 3:
+            word = word.removesuffix(ending)
+            break
+    return word[:-2] + "is" if word.endswith("iz") else word
+
+
+def is_request_word(word: str) -> bool:
+    return word in request_words() or _stem(word) in _stems()

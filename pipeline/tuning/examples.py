@@ -1,0 +1,103 @@
+"""Turns training sentences into prompts and answers, through the same retrieval and prompting as a real intent."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from pipeline.prompting.handles import handles
+from pipeline.prompting.prompter import request
+from pipeline.retrieval.parts import whole
+from pipeline.settings import Settings
+from pipeline.tuning.networks import Network
+from pipeline.tuning.sentences import Sentence
+from pipeline.tuning.variations import vary
+from schemas.mention import Kind, Mention
+from schemas.messages import GroundedIntent, Intent, Request
+
+_NETWORKS = 150
+_PIECE = re.compile(r"(\{[A-Z]\d\}|\[\[|\]\])")
+_SLOT_IN_ANSWER = re.compile(r"\b[A-Z]\d\b")
+
+
+@dataclass(frozen=True)
+class Example:
+    network: Network
+    grounded: GroundedIntent
+    request: Request
+    answer: str
+
+
+def examples(sentences: Sequence[Sentence], seed: int, settings: Settings) -> Iterator[Example]:
+    """Endless, and the same for the same seed. Every sentence has its turn before any has another."""
+    random = Random(seed)
+    networks = [Network(random, settings) for _ in range(_NETWORKS)]
+    while True:
+        for sentence in random.sample(sentences, len(sentences)):
+            varied = vary(sentence, random.choice(sentences), random)
+            attempts = (example(varied, random.choice(networks), random) for _ in range(3))
+            if found := next(filter(None, attempts), None):
+                yield found
+
+
+def example(sentence: Sentence, network: Network, random: Random) -> Example | None:
+    """None if the words drawn for the slots didn't ground as the sentence meant them."""
+    text, slots, asides = _fill(sentence, network, random)
+    grounded = network.retriever.ground(Intent(id="", text=text))
+    grounded = grounded.model_copy(update={"parts": whole(text)})
+    marked = handles(grounded, grounded.parts[0])
+    found = {slot: _mention_at(span, marked) for slot, span in slots.items()}
+    if any(mention and mention.value for slot, mention in found.items() if slot[0] in "XY"):
+        return None
+    settled = [mention.value for mention in found.values() if mention and mention.value]
+    if len(set(settled)) < len(settled) or any(m and m.kind != slot[0] for slot, m in found.items() if slot[0] in "RVDPN"):
+        return None
+    answer = sentence.answer if sentence.declined else _answer(sentence, found, marked, asides)
+    return Example(network, grounded, request(grounded, grounded.parts[0]), f" {answer}") if answer else None
+
+
+def _fill(
+    sentence: Sentence, network: Network, random: Random
+) -> tuple[str, dict[str, tuple[int, int]], list[range]]:
+    text, opened = "", None
+    words: dict[str, str] = {}
+    slots: dict[str, tuple[int, int]] = {}
+    asides = []
+    for piece in _PIECE.split(sentence.text):
+        if piece == "[[":
+            opened = len(text)
+        elif piece == "]]":
+            asides.append(range(opened or 0, len(text)))
+        elif _PIECE.fullmatch(piece):
+            slot = piece[1:-1]
+            words.setdefault(slot, network.fill(slot, random))
+            slots[slot] = (len(text), len(text) + len(words[slot]))
+            text += words[slot]
+        else:
+            text += piece
+    return text, slots, asides
+
+
+def _mention_at(span: tuple[int, int], marked: dict[Mention, str]) -> Mention | None:
+    touching = [mention for mention in marked if mention.start < span[1] and span[0] < mention.end]
+    return touching[0] if len(touching) == 1 else None
+
+
+def _answer(
+    sentence: Sentence, found: dict[str, Mention | None], marked: dict[Mention, str], asides: list[range]
+) -> str | None:
+    used = {}
+    for slot in _SLOT_IN_ANSWER.findall(sentence.answer):
+        mention = found.get(slot)
+        if not mention or not mention.value or mention.kind != (Kind.ENDPOINT if slot[0] in "UHZLGAI" else slot[0]):
+            return None
+        used[slot] = marked[mention]
+    unused = [mention for mention, handle in marked.items() if handle not in used.values()]
+    by_chance = (m for m in unused if m not in found.values() and not any(m.start in aside for aside in asides))
+    if any(by_chance):
+        return None
+    rules = _SLOT_IN_ANSWER.sub(lambda slot: used[slot[0]], sentence.answer)
+    # One spelling for one meaning, so that the model's probability isn't split between two.
+    rules = re.sub(r" (?:from|to) any(?! except)", "", re.sub(r"\s*\)", " )", re.sub(r"\(\s*", "( ", rules)))
+    ignored = " ".join(dict.fromkeys(marked[mention] for mention in unused))
+    return f"ignore {ignored}; {rules}" if ignored else rules

@@ -1,0 +1,145 @@
+"""Trains a LoRA adapter on the examples. A run is seeded, and carries on from its last checkpoint."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+from random import Random
+
+import torch
+from peft import LoraConfig, PeftModel, get_peft_model
+from tokenizers import Tokenizer
+from transformers import AutoModelForCausalLM
+
+from pipeline.inference.embedded import END_TOKEN
+from pipeline.inference.weights import base_folder
+from pipeline.prompting.prompter import TEMPLATE
+from pipeline.settings import Settings
+from pipeline.tuning.examples import Example, examples
+from pipeline.tuning.sentences import corpus
+from schemas.diagnostic import Diagnostic, InputError
+
+BATCH_TOKENS = 768
+_SORTED_TOGETHER = 1024
+_CHECKPOINT_EVERY = 200
+_NO_LOSS = -100
+
+Row = tuple[list[int], list[int]]
+"""The tokens of a prompt and of its answer."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    steps: int
+    seed: int = 0
+    learning_rate: float = 1e-3
+    start_from: str | None = None
+    """An adapter's folder."""
+
+
+def train(recipe: Recipe, folder: Path, settings: Settings, report: Callable[[int, float], None], fast: bool) -> None:
+    """Leaves the adapter in `folder`, and calls `report` with each step and its loss."""
+    torch.manual_seed(recipe.seed)
+    base = base_folder(settings)
+    model = _model(base, recipe, fast)
+    # The arithmetic is in the model's own precision. Updates are too small for that, so they go to float32 copies.
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    masters = [weight.detach().float().clone() for weight in weights]
+    optimizer = torch.optim.AdamW(masters, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
+    checkpoint = folder / "checkpoint.pt"
+    done = _resume(checkpoint, recipe, masters, optimizer) if checkpoint.exists() else 0
+
+    sentences = [sentence for sentence in corpus() if not sentence.held_out]
+    rows = _rows(examples(sentences, recipe.seed, settings), Tokenizer.from_file(str(base / "tokenizer.json")))
+    _copy(masters, weights)
+    for step, batch in islice(enumerate(_batches(rows, Random(recipe.seed)), 1), done, recipe.steps):
+        loss = _loss(model, batch)
+        for master, gradient in zip(masters, torch.autograd.grad(loss, weights), strict=True):
+            master.grad = gradient.float()
+        torch.nn.utils.clip_grad_norm_(masters, 1.0)
+        optimizer.param_groups[0]["lr"] = recipe.learning_rate * _schedule(step, recipe.steps)
+        optimizer.step()
+        _copy(masters, weights)
+        report(step, loss.item())
+        if step % _CHECKPOINT_EVERY == 0 or step == recipe.steps:
+            _save(model, folder, recipe, step, settings)
+            state = {"recipe": asdict(recipe), "step": step, "weights": masters, "optimizer": optimizer.state_dict()}
+            torch.save(state, checkpoint.with_suffix(".new"))
+            checkpoint.with_suffix(".new").replace(checkpoint)
+
+
+def _model(base: Path, recipe: Recipe, fast: bool) -> PeftModel:
+    # On sequences this short, plain attention is quicker than the fused kind, whose backward pass is slow on a CPU.
+    dtype = torch.bfloat16 if fast else torch.float32
+    plain = AutoModelForCausalLM.from_pretrained(base, dtype=dtype, attn_implementation="eager")
+    if recipe.start_from:
+        model = PeftModel.from_pretrained(plain, recipe.start_from, is_trainable=True, autocast_adapter_dtype=False)
+    else:
+        config = LoraConfig(r=16, lora_alpha=32, target_modules="all-linear", task_type="CAUSAL_LM")
+        model = get_peft_model(plain, config, autocast_adapter_dtype=False)
+    if fast:
+        for layer in plain.base_model.layers:
+            layer.compile(dynamic=True)
+    return model
+
+
+def _resume(checkpoint: Path, recipe: Recipe, masters: list[torch.Tensor], optimizer: torch.optim.Optimizer) -> int:
+    state = torch.load(checkpoint, weights_only=True)
+    if state["recipe"] != asdict(recipe):
+        message = f"{checkpoint.parent} holds a run with other settings: {state['recipe']}"
+        raise InputError(Diagnostic(code="other-run", message=message, hint="Repeat those, or use another folder."))
+    _copy(state["weights"], masters)
+    optimizer.load_state_dict(state["optimizer"])
+    return int(state["step"])
+
+
+@torch.no_grad()
+def _copy(sources: list[torch.Tensor], targets: Iterable[torch.Tensor]) -> None:
+    for source, target in zip(sources, targets, strict=True):
+        target.copy_(source)
+
+
+def _schedule(step: int, steps: int) -> float:
+    """A short warm-up, a plateau, and a decay over the second half."""
+    return min(step / math.ceil(steps * 0.02), 1.0, 0.02 + 2 * (steps - step) / steps)
+
+
+def _rows(source: Iterable[Example], tokenizer: Tokenizer) -> Iterator[Row]:
+    for example in source:
+        yield tokenizer.encode(example.request.text).ids, tokenizer.encode(example.answer + END_TOKEN).ids
+
+
+def _batches(rows: Iterator[Row], random: Random) -> Iterator[list[Row]]:
+    """Rows of like length, so that little is spent on padding."""
+    while True:
+        batches: list[list[Row]] = [[]]
+        for row in sorted(islice(rows, _SORTED_TOGETHER), key=lambda row: len(row[0]) + len(row[1])):
+            if (len(batches[-1]) + 1) * (len(row[0]) + len(row[1])) > BATCH_TOKENS:
+                batches.append([])
+            batches[-1].append(row)
+        yield from (batch for batch in random.sample(batches, len(batches)) if len(batch) > 1)
+
+
+def _loss(model: PeftModel, batch: list[Row]) -> torch.Tensor:
+    width = max(len(prompt) + len(answer) for prompt, answer in batch)
+    ids = torch.zeros(len(batch), width, dtype=torch.long)
+    labels = torch.full_like(ids, _NO_LOSS)
+    for row, (prompt, answer) in enumerate(batch):
+        ids[row, : len(prompt) + len(answer)] = torch.tensor(prompt + answer)
+        labels[row, len(prompt) : len(prompt) + len(answer)] = torch.tensor(answer)
+    plain = model.get_base_model()
+    hidden = plain.base_model(input_ids=ids[:, :-1].contiguous(), use_cache=False).last_hidden_state
+    scored = labels[:, 1:] != _NO_LOSS
+    logits = plain.get_output_embeddings()(hidden[scored])
+    # Summed, so that a token counts the same in a batch of short refusals as in one of long policies.
+    return torch.nn.functional.cross_entropy(logits.float(), labels[:, 1:][scored], reduction="sum") / (BATCH_TOKENS / 4)
+
+
+def _save(model: PeftModel, folder: Path, recipe: Recipe, step: int, settings: Settings) -> None:
+    model.peft_config["default"].base_model_name_or_path = settings.base_model
+    model.save_pretrained(str(folder), save_embedding_layers=False)
+    (folder / "README.md").unlink(missing_ok=True)
+    record = {"version": 1, "template": TEMPLATE, "step": step, **asdict(recipe), "start_from": bool(recipe.start_from)}
+    (folder / "training.json").write_text(json.dumps(record, indent=2) + "\n", "utf-8")
