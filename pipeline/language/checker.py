@@ -184,9 +184,9 @@ def _amount(quantity: Quantity, dimension: Dimension, taker: str) -> Iterator[Di
 
 def _bound(bound: tree.Goal | tree.Threshold) -> Iterator[Diagnostic]:
     yield from _amount(bound.value, METRICS[bound.metric], bound.metric)
-    if (bound.comparison, bound.value.value) == ("<", 0):
+    if bound.comparison == "<" and bound.value.value == 0:
         yield _never(bound, f"{bound.metric} is never below zero")
-    elif (bound.comparison, bound.value.value, bound.value.unit) == (">", 100, "%"):
+    elif bound.comparison == ">" and bound.value.unit == "%" and bound.value.value == 100:
         yield _never(bound, f"{bound.metric} is never over 100%")
 
 

@@ -58,20 +58,20 @@ class _Pool(Generic[R]):
 
 def contradictions(rules: Iterable[Rule], names: Names) -> list[Diagnostic]:
     rules = tuple(rules)
-    bandwidths = _resolve(rules, tree.Bandwidth, names)
+    bandwidths = _resolve([rule for rule in rules if isinstance(rule, tree.Bandwidth)], names)
     found = [
-        *_overridden_allows(_resolve(rules, tree.Access, names)),
+        *_overridden_allows(_resolve([rule for rule in rules if isinstance(rule, tree.Access)], names)),
         *_starved_reserves(bandwidths),
         *_rival_amounts(bandwidths),
-        *_rival_amounts(_resolve(rules, tree.Quota, names)),
-        *_impossible_routes(_resolve(rules, tree.Route, names), names),
+        *_rival_amounts(_resolve([rule for rule in rules if isinstance(rule, tree.Quota)], names)),
+        *_impossible_routes(_resolve([rule for rule in rules if isinstance(rule, tree.Route)], names), names),
         *_impossible_goals([rule for rule in rules if isinstance(rule, tree.Goal)], names),
         *(found for rule in rules if isinstance(rule, tree.Reaction) for found in _impossible_reaction(rule, names)),
     ]
     return sorted(found, key=lambda diagnostic: diagnostic.line or 0)
 
 
-def _resolve(rules: Iterable[Rule], kind: type[R], names: Names) -> list[_Resolved[R]]:
+def _resolve(rules: Iterable[R], names: Names) -> list[_Resolved[R]]:
     """Leaves out the rules that the checker reports: those with a bad literal or an empty set."""
 
     def side(sort: GroupSort, selection: Selection) -> _Side:
@@ -79,10 +79,8 @@ def _resolve(rules: Iterable[Rule], kind: type[R], names: Names) -> list[_Resolv
         is_exact = (extent.at_least, extent.at_least_entries) == (extent.at_most, extent.at_most_entries)
         return _Side(extent, extent if is_exact else selection)
 
-    resolved = []
+    resolved: list[_Resolved[R]] = []
     for rule in rules:
-        if not isinstance(rule, kind):
-            continue
         flow = rule.flow
         try:
             leg = side("service", flow.services), side("endpoint", flow.source), side("endpoint", flow.destination)
@@ -178,7 +176,8 @@ def _exclusive(one: _Bound, other: _Bound) -> bool:
     if _is_lower(one) == _is_lower(other) or not one.value.dimension == other.value.dimension == METRICS[one.metric]:
         return False
     (one_edge, one_strict), (other_edge, other_strict) = _tightness(one), _tightness(other)
-    return (one_edge + other_edge, one_strict or other_strict) > (0, False)
+    gap = one_edge + other_edge
+    return gap > 0 or (gap == 0 and (one_strict or other_strict))
 
 
 def _impossible_goals(goals: list[tree.Goal], names: Names) -> Iterator[Diagnostic]:

@@ -16,7 +16,7 @@ class Mapping(dict[str, object]):
     line: int | None = None
 
 
-class _Malformed(Exception):
+class _MalformedError(Exception):
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.line = line
@@ -38,7 +38,7 @@ def read_document(path: Path) -> object:
         if path.suffix.lower() == ".json":
             return json.loads(text, object_pairs_hook=_json_mapping, parse_int=str, parse_float=str)
         return _yaml_document(yaml.parse(text, Loader=yaml.CBaseLoader))
-    except _Malformed as error:
+    except _MalformedError as error:
         message, line = str(error), error.line
     except json.JSONDecodeError as error:
         message, line = f"not valid JSON: {error.msg}", error.lineno
@@ -57,7 +57,7 @@ def _json_mapping(pairs: list[tuple[str, object]]) -> Mapping:
     for key, value in pairs:
         if key in mapping:
             owner = f' in "{mapping["name"]}"' if "name" in mapping else ""
-            raise _Malformed(f'the key "{key}" appears twice{owner}')
+            raise _MalformedError(f'the key "{key}" appears twice{owner}')
         mapping[key] = value
     return mapping
 
@@ -75,14 +75,14 @@ def _yaml_document(events: Iterator[yaml.Event]) -> object:
         result: object
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
-                raise _Malformed(f"*{event.anchor} refers to no earlier anchor", _line(event))
+                raise _MalformedError(f"*{event.anchor} refers to no earlier anchor", _line(event))
             return anchors[event.anchor]
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
-            raise _Malformed('text that starts with "!" needs quotes; YAML tags are not read', _line(event))
+            raise _MalformedError('text that starts with "!" needs quotes; YAML tags are not read', _line(event))
         if isinstance(event, yaml.ScalarEvent):
             result = None if not event.style and event.value in _NULLS else event.value
         elif depth > _MAX_DEPTH:
-            raise _Malformed("nested too deeply", _line(event))
+            raise _MalformedError("nested too deeply", _line(event))
         elif isinstance(event, yaml.SequenceStartEvent):
             result = [value(child, depth + 1) for child in children()]
         else:
@@ -100,14 +100,14 @@ def _yaml_document(events: Iterator[yaml.Event]) -> object:
         for event in children():
             key = value(event, depth)
             if not isinstance(key, str):
-                raise _Malformed("a key must be a word", _line(event))
+                raise _MalformedError("a key must be a word", _line(event))
             if key in result:
-                raise _Malformed(f'the key "{key}" appears twice', _line(event))
+                raise _MalformedError(f'the key "{key}" appears twice', _line(event))
             result[key] = value(next(events), depth)
         merged = result.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
             if not isinstance(defaults, Mapping):
-                raise _Malformed('"<<" merges mappings only', result.line)
+                raise _MalformedError('"<<" merges mappings only', result.line)
             result.update({key: item for key, item in defaults.items() if key not in result})
         return result
 
@@ -115,6 +115,6 @@ def _yaml_document(events: Iterator[yaml.Event]) -> object:
     for event in events:
         if isinstance(event, yaml.NodeEvent) and (found := value(event, 0)) is not None:
             if document is not None:
-                raise _Malformed("a second YAML document starts here; join the two into one", _line(event))
+                raise _MalformedError("a second YAML document starts here; join the two into one", _line(event))
             document = found
     return document

@@ -175,7 +175,7 @@ class _Reader:
     def _window(self, window: Window | None) -> str:
         if window is None:
             return ""
-        runs = [_DAYS[a] if a == b else f"{_DAYS[a]} to {_DAYS[b]}" for a, b in day_runs(window.days or ())]
+        runs = [_DAYS[a] if a == b else f"{_DAYS[a]} through {_DAYS[b]}" for a, b in day_runs(window.days or ())]
         words = [f"on {_join(runs)}" if window.days else "every day"] if window.days or window.minutes else []
         if window.minutes:
             start, end = window.minutes
@@ -186,7 +186,7 @@ class _Reader:
                 words[:1] = [f"on {first}"]
             else:
                 words.append(f"from {first} to {last} inclusive")
-        return f", {' '.join(words)} ({self._names.inventory.timezone} time)"
+        return f", {' '.join(words)} ({self._names.inventory.timezone})"
 
 
 def _metric(bound: tree.Goal | tree.Threshold) -> str:
