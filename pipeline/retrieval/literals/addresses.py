@@ -21,12 +21,15 @@ _IPV4 = re.compile(
     rf"|-(?P<octet>\d{{1,3}}))?{_EDGE}"
 )
 _IPV6 = re.compile(
-    rf"(?<![\w:.])(?P<open>\[)?(?P<address>{_V6})(?:/(?P<length>\d{{1,3}})|(?: ?- ?)(?P<last>{_V6}))?(?(open)\]){_EDGE}"
+    rf"(?:(?<![\w:.])|(?<=[g-z]:)(?<![:\d][g-z]:)(?<![:\d].[g-z]:))(?P<open>\[)?(?P<address>{_V6})"
+    rf"(?:/(?P<length>\d{{1,3}})|(?: ?- ?)(?P<last>{_V6}))?(?(open)\]){_EDGE}"
 )
 _MALFORMED = re.compile(
     r"(?<![\w.])(?:\d{1,3}(?:\.\d{1,3}){0,2}(?:\.[x*]){1,3}|\d{1,3}(?:\.\d{1,4}){4,6}(?:/\d{1,3})?"
     r"|(?:10|172|192)(?:\.\d{1,3}){1,2}/\d{1,2}|(?:172|192|10(?=\.0\.|\.\d{3}))\.\d{1,3}\.\d{1,3})(?![\w*]|\.[\w*])"
 )
+_MALFORMED_V6 = re.compile(r"(?<![\w:])[\da-f]{4}:(?=[\w:]{0,40}:)[\w:]{0,40}::[\w:]{0,40}(?:/\d{1,3})?")
+_PREFIX_RANGE = re.compile(rf"(?<![\w.]){_QUAD}/\d\d?(?:-|\.\.){_QUAD}/\d\d?")
 _RANGE_CUE = re.compile(r"\b(?:range|pool|addresses|ips)(?: of| from| between|:)? $")
 _PORT = re.compile(r":(\d{1,5})(?![\w/]|\.\d| (?:over |\()?(?:tcp|udp))")
 
@@ -38,8 +41,12 @@ def read_addresses(scan: Scan) -> None:
             if match[0] != "::" and ("::" in address or address.count(":") >= 6):
                 reading = _range(address, match["last"]) if match["last"] else _prefix(address, match["length"])
                 _take(scan, *match.span(), reading)
+        for match in _MALFORMED_V6.finditer(scan.rest):
+            _take(scan, *match.span(), ask(f'"{match[0]}" is not a valid address or prefix. Which one is meant?'))
     if not scan.has_digits or "." not in scan.rest:
         return
+    for match in _PREFIX_RANGE.finditer(scan.rest):
+        _take(scan, *match.span(), ask(f'Which prefixes are meant by "{match[0]}"?'))
     at = 0
     while found := _IPV4.search(scan.rest, at):
         at, reading = _ipv4(scan, found)

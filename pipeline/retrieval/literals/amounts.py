@@ -1,9 +1,10 @@
 """Rates, volumes, durations, percentages and plain numbers."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 
-from pipeline.retrieval.literals.data_units import Unit, data_units
+from pipeline.retrieval.literals.data_units import Unit, data_units, rate
 from pipeline.retrieval.literals.numbers import QUANTITIES, QUANTITY, SMALL, plain, unmistakable, values_of
 from pipeline.retrieval.literals.scan import TAKEN, Reading, Scan, ask
 from schemas.mention import Kind
@@ -27,7 +28,8 @@ _TIME_UNIT = re.compile(rf"[ -]?(?:(?:full|whole|straight|consecutive|more) )?(?
 _NEXT_PART = re.compile(rf"(?: and | )?({QUANTITY})")
 _BARE_MINUTES = re.compile(r"[0-5]\d(?!\w)")
 _PERCENT_SIGN = re.compile(r" ?%|[ -]?(?:per[ -]?cent|pct|pc)\b")
-_NINES = re.compile(r"[ -](?:nines|9'?s)\b")
+_NINES = re.compile(r"[ -](?:nines|9'?s)\b( five\b)?")
+_MISSPELT_RATE = re.compile(r"[ -]?([kmg])(?:pbs|bsp|bp|bpss|bbps|bph)\b")
 _MULTIPLIER = re.compile(r"(?: ?(k)|(m)|(bn))\b| (m)\b(?= [a-z]{2,12}s\b)")
 _COUNT_OF = re.compile(r" (?:\w{1,12} )?(?:sessions|devices|users|subscribers|connections|ues)\b")
 _COUNT_BEFORE = re.compile(r"\b(?:sessions?|devices|subscribers|connections|ues) (?:(?!for )[a-z<>=]{1,8} ){1,3}$")
@@ -39,27 +41,40 @@ _RANGE_HEAD = re.compile(
 _RANGE_LINKS = ("to ", "and ", "or ", "-", "- ", "/")
 _NEGATIVE = re.compile(r"(?:(?<![^ (=<>:])-|\bminus |\bnegative )$")
 _WORD_BEFORE = re.compile(rf"\b(?:{SMALL}|hundred|thousand|(?:third|fifth|eighth)s? of)[ -]$")
-_NAME_BEFORE = re.compile(r"[a-z_][\w.]{0,20}[-/]$|[a-z]\.$")
+_NAME_BEFORE = re.compile(r"[a-z_][\w./-]{0,20}[-/]$|[a-z]\.$")
 # "a day" measures time only after these; elsewhere it is a period, as in "5 GB a day".
 _TAKES_DURATION = re.compile(
     r"(?:^ ?|\b(?:for|than|over|under|below|above|within|after|lasting|lasts?|least|most|to|of|exceeds?|beyond|past"
     r"|about|wait|down|up|persists|continues) |[<>=] ?)$"
 )
 _ORDINAL_SECOND = re.compile(r" (?!(?:or|and|then|for|on|at|in|to|of|restart|notify|alert|page|fail\w{0,4})\b)[a-z]")
+# "lab 2 min 5 Mbps", "building 4 second floor"
+_NOT_A_TIME_UNIT = re.compile(rf" min {TAKEN}| min (?:bandwidth|rate)| second floor| day shift")
+_SCALED = re.compile(r"thousand|million|billion")
 _ARTICLES = ("a", "an")
 _NO_NUMBER = re.compile(
     r"(?:an?|one|zero|365)$|.*(?:few|couple|couple of|several)$|point|.*(?:half|quarter|tenth)s?(?: of)?(?: an?| one)?$"
 )
 
 
+def _quantities(scan: Scan) -> Iterator[re.Match[str]]:
+    """Looks afresh after each one, as "10ms-20ms" looks like a name until its first half is taken."""
+    at = 0
+    while match := QUANTITIES.search(scan.rest, at):
+        yield match
+        at = match.end()
+
+
 def read_data_amounts(scan: Scan) -> None:
     """Rates, volumes and percentages. They go before times, so that "from 9 to 5 Mbps" is never hours."""
-    for match in QUANTITIES.finditer(scan.rest):
+    for match in _quantities(scan):
         start, end = match.span()
         if sign := _PERCENT_SIGN.match(scan.rest, end):
             _take(scan, match, sign.end(), [_PERCENT])
         elif nines := _NINES.match(scan.rest, end):
-            scan.take(start, nines.end(), Kind.PERCENT, _nines(match[0]))
+            scan.take(start, nines.end(), Kind.PERCENT, _nines(match[0], bool(nines[1])))
+        elif typo := _MISSPELT_RATE.match(scan.rest, end):
+            _take_misspelt(scan, match, typo)
         else:
             stop, units = data_units(scan, start, end)
             # "a GB" is an amount, "a gigabit link" and "a T1" are not.
@@ -73,14 +88,22 @@ def _stands_alone(scan: Scan, at: int) -> bool:
 
 def read_measures(scan: Scan) -> None:
     """Durations, then whatever numbers are left."""
-    for match in QUANTITIES.finditer(scan.rest):
-        if scan.rest[match.start()] != TAKEN and not _read_duration(scan, match):
+    numbers = [match for match in _quantities(scan) if not _read_duration(scan, match)]
+    # Last first, so that in "between 1 and 2 million" the first number is still free to borrow.
+    for match in reversed(numbers):
+        if scan.rest[match.start()] != TAKEN:
             _read_number(scan, match)
 
 
-def _nines(quantity: str) -> Reading:
+def _take_misspelt(scan: Scan, match: re.Match[str], typo: re.Match[str]) -> None:
+    written = scan.written(match.start(), typo.end())
+    guess = _reading(written, match[0], [rate(" kmg".index(typo[1]))]).value
+    scan.take(match.start(), typo.end(), Kind.RATE, ask(f'Which rate is "{written}"?', [guess] if guess else []))
+
+
+def _nines(quantity: str, and_a_five: bool) -> Reading:
     values = values_of(quantity)
-    if len(values) != 1 or values[0] not in range(2, 10):
+    if and_a_five or len(values) != 1 or values[0] not in range(2, 10):
         return ask(f'What percentage is "{quantity} nines"?')
     return Reading(f"{plain(100 - Decimal(10) ** (2 - int(values[0])))}%")
 
@@ -106,6 +129,8 @@ def _read_duration(scan: Scan, match: re.Match[str]) -> bool:
     if quantity in _ARTICLES and not _TAKES_DURATION.search(before):
         return False
     if quantity in _ARTICLES and spelling == "second" and _ORDINAL_SECOND.match(scan.rest, end):
+        return False
+    if _NOT_A_TIME_UNIT.match(scan.rest, match.end()) and not _TAKES_DURATION.search(before):
         return False
     values = values_of(quantity)
     if len(values) == 1:
@@ -178,6 +203,12 @@ def _lend_unit(scan: Scan, at: int, quantity: str, units: list[Unit]) -> None:
         return
     first, span = head[head.lastindex], head.span(head.lastindex)
     values, others = values_of(first), values_of(quantity)
+    if (scale := _SCALED.search(quantity)) and not _SCALED.search(first) and values and values[0] < 1000:
+        scaled = _reading(first, f"{first} {scale[0]}", units)
+        scan.take(*span, units[0].kind, ask(f'Does "{first}" mean {first} {scale[0]}?', filter(None, [scaled.value])))
+        return
+    if units[0].kind is Kind.NUMBER and (units[0].factor == 1 or not values or not others or values[0] >= others[0]):
+        return
     reading = _reading(first, first, units)
     if values and others and values[0] >= 100 * others[0] and units[0].kind is not Kind.PERCENT:
         # "from 500 to 1 Gbps" surely starts in Mbps.

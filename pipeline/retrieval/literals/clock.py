@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pipeline.retrieval.literals.numbers import WORD_VALUES
-from pipeline.retrieval.literals.pieces import TO, Part, Piece, follows
-from pipeline.retrieval.literals.scan import PHRASE_END, UNIT_AHEAD, Reading, Scan, ask
+from pipeline.retrieval.literals.pieces import ENDING, NUMBERED, TO, Part, Piece, follows
+from pipeline.retrieval.literals.scan import COUNT_AHEAD, PHRASE_END, UNIT_AHEAD, Reading, Scan, ask
 
 NOON, DAY = 12 * 60, 24 * 60
 
@@ -20,11 +20,14 @@ _TIME = (
     rf"(?: ?o'? ?clock| ?(?:h|hrs?|hours)\b)?{_HALF_OF_DAY}?)"
 )
 _EDGE = rf"(?<![\w.:/])(?<![a-z]-)(?=\d|noon|mid|half|quarter|a quarter|{_HOUR_WORD})"
-_NO_MORE = rf"(?!\w|[.:,]\d(?!\d?:)|(?<![m.]){UNIT_AHEAD})"
-_ENDING = r",? (?:and )?(?:ending|ends|finishing|stopping|end) at "
+_NO_MORE = rf"(?!\w|[.:,]\d(?!\d?:)|(?<![a-z.])(?<!:\d\d)(?:{UNIT_AHEAD}|{COUNT_AHEAD}))"
 _RANGE = re.compile(
-    rf"{_EDGE}(?P<first>(?>{_TIME}))(?:{TO}|{_ENDING}|(?P<and> and | ?& ?))(?P<last>(?>{_TIME})){_NO_MORE}"
+    rf"{_EDGE}(?P<first>(?>{_TIME}))(?:{TO}|{ENDING}|(?P<and> and | ?& ?))(?P<last>(?>{_TIME})){_NO_MORE}"
     r"(?: (?:the )?(?:next|following) (?:day|morning))?"
+)
+_BOUNDS = re.compile(
+    rf"\bafter (?P<first>(?>{_TIME}))(?: (?:and|or|but) before | until | till )(?P<last>(?>{_TIME})){_NO_MORE}"
+    rf"|\bbefore (?P<end>(?>{_TIME})) (?:and|or) after (?P<start>(?>{_TIME})){_NO_MORE}"
 )
 _INSTANT = re.compile(rf"{_EDGE}(?>{_TIME}){_NO_MORE}")
 _FIELDS = re.compile(r"(\d\d?)(?:[:.h]?(\d\d))?(?::(\d\d))?(?!\d)")
@@ -41,9 +44,9 @@ _COUNTING = re.compile(
     r"|change)\b"
     r"[^.;]*$"
 )
-_NUMBERED = re.compile(r"\b(?:vlans?|floors?|rooms?|labs?|racks?|buildings?|sites?|cells?|channels?|dscp|levels?) $")
 _PHRASE_END = re.compile(PHRASE_END)
-_HINT = re.compile(r"(?P<late>night|evening|afternoon)|morning")
+_HINT_BEFORE = re.compile(r"(?<!good )(night|evening|afternoon|morning)(?:s|ly)?[ ,(]{1,3}(?:from |between )?$")
+_HINT_AFTER = re.compile(r"[ ,(]{1,3}(?:every |each |at |on |in the |over)?(night|evening|afternoon|morning)")
 
 
 class Time(NamedTuple):
@@ -68,6 +71,17 @@ def find_hours(scan: Scan, text: str) -> Iterator[Piece]:
             yield piece
 
 
+def find_bounded_hours(scan: Scan, text: str) -> Iterator[Piece]:
+    """Two open ends that close each other: "after 6pm and before 8am"."""
+    for match in _BOUNDS.finditer(text) if "after" in scan.words else ():
+        ends = match["first"] or match["start"], match["last"] or match["end"]
+        first, last = (_time(end) if _SURELY_A_TIME.search(end) else None for end in ends)
+        if first and last and first.sure and last.sure:
+            either = match["start"] or " or " in match[0]
+            if not either or first.minutes > last.minutes:
+                yield Piece(*match.span(), Part.HOURS, _reading(scan.written(*match.span()), first, last, None))
+
+
 def find_instants(scan: Scan, text: str) -> Iterator[Piece]:
     for match in _INSTANT.finditer(text):
         start, end = match.start(), _without_full_stop(text, match)
@@ -85,7 +99,7 @@ def _without_full_stop(text: str, match: re.Match[str]) -> int:
 
 def _range_piece(scan: Scan, text: str, match: re.Match[str]) -> Piece | None:
     start, end, first, last = match.start(), _without_full_stop(text, match), match["first"], match["last"]
-    if (match["and"] and not follows(_BETWEEN, text, start)) or follows(_NUMBERED, text, start):
+    if (match["and"] and not follows(_BETWEEN, text, start)) or follows(NUMBERED, text, start):
         return None
     written = scan.written(start, end)
     times = _time(first), _time(last)
@@ -97,8 +111,8 @@ def _range_piece(scan: Scan, text: str, match: re.Match[str]) -> Piece | None:
         return None
     if times[0] is None or times[1] is None:
         return Piece(start, end, Part.HOURS, ask(f'"{written}" has a time that doesn\'t exist. Which hours are meant?'))
-    hint = _HINT.search(text, max(0, start - 24), start) or _HINT.search(text, end, end + 16)
-    reading = _reading(written, times[0], times[1], hint[0] if hint else None)
+    hint = follows(_HINT_BEFORE, text, start) or _HINT_AFTER.match(text, end)
+    reading = _reading(written, times[0], times[1], hint[1] if hint else None)
     if sure or (_PADDED.search(match[0]) and ("." not in first or len(first) == 5)):
         return Piece(start, end, Part.HOURS, reading)
     if last.endswith(("h", "hr", "hrs", "hours")) or ("h" in first[1:3] and first[0].isdigit()):
@@ -116,9 +130,10 @@ def _bare_piece(text: str, piece: Piece, first: Time, last: Time) -> Piece:
     office = 7 * 60 <= first.minutes <= 10 * 60 and 3 * 60 <= last.minutes <= 7 * 60
     led = follows(_RANGE_LEAD, text, start)
     clock_like = first.has_minutes and last.has_minutes and last.sure
+    overnight = clock_like and first.minutes > last.minutes
     if office or (led and (clock_like or last.sure or first.sure)):
         return piece
-    return Piece(start, end, Part.HOURS, reading, weak=not (clock_like or (led and reading.value is None)))
+    return Piece(start, end, Part.HOURS, reading, weak=not (overnight or led))
 
 
 def _time(written: str) -> Time | None:
@@ -131,9 +146,10 @@ def _time(written: str) -> Time | None:
         hour, minute = int(fields[1]), int(fields[2] or 0)
         if fields[3] not in (None, "00", "59"):
             return None
+    elif spelt := [WORD_VALUES[word] for word in words if word in WORD_VALUES]:
+        hour, minute = spelt[0], sum(spelt[1:])
     else:
-        hour, *rest = (WORD_VALUES[word] for word in words if word in WORD_VALUES)
-        minute = sum(rest)
+        return None
     if hour > 24 or minute > 59 or (hour == 24 and minute):
         return None
     minute += 30 if "half" in words else 0 if "quarter" not in words else 15 if "past" in words else -15
@@ -185,7 +201,9 @@ def _options(first: Time, last: Time, hint: str | None) -> list[tuple[int, int]]
         return [(start, end)]
     early, late = ((begin, _next(end, begin)) for begin in (start % NOON, start % NOON + NOON))
     if hint:
-        return [early if hint == "morning" or (hint == "night" and start % NOON < 5 * 60) else late]
+        small_hours = hint == "night" and start % NOON < 5 * 60
+        over_noon = hint == "afternoon" and start % NOON >= 10 * 60
+        return [early if hint == "morning" or small_hours or over_noon else late]
     if start == NOON:
         return [late]
     if start >= 7 * 60 and (end == NOON or end < start or first.has_minutes):

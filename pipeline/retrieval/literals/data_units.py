@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from pipeline.retrieval.literals.scan import PHRASE_END, TAKEN, Scan
+from pipeline.retrieval.literals.scan import PHRASE_END, Scan
 from schemas.mention import Kind
 
 
@@ -37,8 +37,9 @@ _CUE = re.compile(
 _CUE_AHEAD = re.compile(
     rf" (?:of )?(?:\w{{1,12}} )??(?<!then )(?<!and )(?<!the )(?!after|use|throttl|slow|reserv|guar){_CUE.pattern}"
 )
+_EVERY_DAY = re.compile(r"daily|(?:every|each) day")
 _CLAUSE_BREAK = re.compile(r"[.;!?] ")
-_LIMITING = re.compile(rf"\b(?:limit\w{{0,3}}|cap|capped|restrict\w{{0,3}}|max|maximum)\b[^.;{TAKEN}]*$")
+_LIMITING = re.compile(r"\b(?:limit\w{0,3}|cap|capped|restrict\w{0,3}|max|maximum)\b[^.;]*$")
 _SETTING = re.compile(r"\b(?:to|at|of|max|than|most|least|reserve|guarantee) $")
 _COUNTED = re.compile(r" (?:[\w-]{1,12} )?(?:sessions|devices|users|subscribers|connections|ues|flows|clients|hosts)\b")
 _COUNTING = re.compile(
@@ -80,9 +81,10 @@ def _cue(scan: Scan, start: int, end: int) -> str | None:
     """The kind that the nearest telling word points to."""
     if ahead := _CUE_AHEAD.match(scan.rest, end):
         return ahead.lastgroup
-    clause = _CLAUSE_BREAK.split(scan.before(start, 70))[-1]
     # A word before an earlier amount belongs to that amount: "a quota of 5 GB and 2 meg after that".
-    cues = [cue.lastgroup for cue in _CUE.finditer(clause.rpartition(TAKEN)[2])]
+    earlier = max(scan.last_end.get(Kind.RATE, 0), scan.last_end.get(Kind.VOLUME, 0))
+    clause = _CLAUSE_BREAK.split(scan.before(start, min(70, start - earlier)))[-1]
+    cues = [cue.lastgroup for cue in _CUE.finditer(clause)]
     return cues[-1] if cues else None
 
 
@@ -100,7 +102,7 @@ def _by_context(scan: Scan, start: int, match: re.Match[str], as_rate: Unit, as_
         return [as_rate, eighth] if cue == "volume" and not _SETTING.search(before) else [as_rate]
     if base.startswith("byte") or (base and ("B" in written or written in ("gb", "tb", "gib", "mib", "tib"))):
         meant_as_speed = cue == "rate" and _SETTING.search(before) and "quota" not in scan.words
-        return [as_rate, as_rate._replace(factor=as_rate.factor * 8), as_volume] if meant_as_speed else [as_volume]
+        return [as_rate, as_rate._replace(factor=as_rate.factor * 8)] if meant_as_speed else [as_volume]
     if not base and len(size) == 1:
         counted = _COUNTED.match(scan.rest, end) and not _PREPOSITION.match(scan.rest, end)
         if size != "g" and (counted or _COUNTING.search(before)):
@@ -108,13 +110,16 @@ def _by_context(scan: Scan, start: int, match: re.Match[str], as_rate: Unit, as_
         if size == "g" and scan.rest[start : match.start()] in ("2", "3", "4", "5", "6", "2.4") and not period:
             # A mobile generation, unless it stands where only an amount can.
             amount = _SETTING.search(before) and _PHRASE_END.match(scan.rest, end) and (cue or _LIMITING.search(before))
-            return both if amount else []
+            return both if amount and not scan.rest.startswith(" to ", end) else []
         if written == "m" and (_TIMING.search(before) or not (cue or _LIMITING.search(before))):
             return []
         if size == "k" and not cue:
             return [*both, Unit(Kind.NUMBER, "", Decimal(1000))] if _LIMITING.search(before) else []
         if written == "m" and not cue:
             return [as_rate, Unit(Kind.DURATION, "min")]
+    if period and _EVERY_DAY.search(period[0]) and _cue(scan, start, start) == "rate":
+        # In "throttle to 2 meg every day" the period may only say when.
+        return both
     if size[0] == "m" and not base and cue == "volume" and not period:
         return [as_volume] if not scan.words.isdisjoint({"quota", "allowance"}) and "after" not in scan.words else both
     if cue:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pipeline.retrieval.literals.clock import MERIDIEM
 from pipeline.retrieval.literals.days import DAY_NAME, day_number
-from pipeline.retrieval.literals.pieces import TO, Part, Piece, follows
-from pipeline.retrieval.literals.scan import PHRASE_END, UNIT_AHEAD, Reading, Scan, ask
+from pipeline.retrieval.literals.pieces import ENDING, NUMBERED, TO, Part, Piece, follows
+from pipeline.retrieval.literals.scan import COUNT_AHEAD, PHRASE_END, UNIT_AHEAD, Reading, Scan, ask
 
 _MONTHS = [
     "january",
@@ -53,12 +53,12 @@ _NUMERIC = (
 )
 _END = (
     rf"(?:{_NUMERIC}|{_DAY}(?: of |\.? |-){_MONTH}{_YEAR}?|\d\d?{_MONTH}{_YEAR}?|{_MONTH} {_DAY}{_YEAR}?"
-    rf"|{_MONTH}{_YEAR}?|{_DAY}{_YEAR}?)"
+    rf"|{_MONTH}{_YEAR}?|{_DAY}{_YEAR}?(?!{COUNT_AHEAD}))"
 )
 _WEEKDAY = rf"{DAY_NAME}\b\.?,? "
 _DATES = re.compile(
     rf"(?<![\w.:/])(?<![a-z]-)(?P<first>(?>{_END}))"
-    rf"(?:(?:{TO}|(?P<and> and | ?& ?))(?P<weekday>{_WEEKDAY})?(?P<last>(?>{_END})))?"
+    rf"(?:(?:{TO}|{ENDING}|(?P<and> and | ?& ?))(?P<weekday>{_WEEKDAY})?(?P<last>(?>{_END})))?"
 )
 _NUMERIC_CUE = re.compile(r"\d/\d|\d[-.]\d\d?[-.]\d|\d(?:st|nd|rd|th)\b")
 _TOKEN = re.compile(rf"'?\d+|(?:{_ORDINAL_WORD}|{MONTH_NAME})\b")
@@ -66,10 +66,11 @@ _BETWEEN = re.compile(r"\bbetween (?:\w{3,9},? )?$")
 _DATE_LEAD = re.compile(r"\b(?:on|from|until|till|between|by|before|after|starting|since) $")
 _MONTH_LEAD = re.compile(r"\b(?:in|during|throughout|for|all of|month of|whole of) $")
 _LISTED = re.compile(
-    r"(?:\b(?:on|from|between|for)|[,:]) (?:the )?(\d\d?(?:st|nd|rd|th)?(?:, \d\d?(?:st|nd|rd|th)?){0,9},? (?:or "
+    r"(?:^|(?:\b(?:on|from|between|for)|[,:]) )(?:the )?(\d\d?(?:st|nd|rd|th)?(?:, \d\d?(?:st|nd|rd|th)?){0,9},? (?:or "
     r"|and )?)$"
 )
 _MORE_DAYS = re.compile(rf"(?:(?:,| and| or|, and) {_DAY}(?!-\d| to \d|\.? (?:of )?{MONTH_NAME}\b)){{1,10}}{_YEAR}?")
+_DAY_AHEAD = re.compile(rf" {_DAY}")
 _PHRASE_END = re.compile(PHRASE_END)
 _AFTER_MAY = re.compile(r" ?(?:$|[^\w ]|\d)| (?:and|to|from|between|until|at|for|inclusive|during)\b")
 
@@ -89,18 +90,23 @@ def dates_text(first: date, last: date) -> str:
 def find_dates(scan: Scan, text: str, today: date) -> Iterator[Piece]:
     if scan.words.isdisjoint(_MONTH_WORDS) and not _NUMERIC_CUE.search(text):
         return
-    at = 0
+    at = floor = 0
     while match := _DATES.search(text, at):
         piece = _piece(scan, text, match, today, match["last"]) if match["last"] else None
         piece = piece or _piece(scan, text, match, today, None)
         if piece:
-            yield _with_listed_days(scan, text, piece, at)
-        at = piece.end if piece else match.end("first")
+            piece = _with_listed_days(scan, text, piece, floor)
+            floor = piece.end
+            yield piece
+        # A number that opens no date may still stand just before one.
+        at = piece.end if piece else match.start() + 1
 
 
 def _with_listed_days(scan: Scan, text: str, piece: Piece, floor: int) -> Piece:
-    """ "3, 5 and 9 May" must not be read as 9 May alone."""
+    """Keeps a list such as "3, 5 and 9 May" from being read as 9 May alone."""
     start, end = piece.start, piece.end
+    if text.startswith((" exclusive", " (exclusive)"), end):
+        return Piece(start, end, Part.DATES, ask(f'Which is the last day of "{scan.written(start, end)}"?'))
     if text[start].isdigit() and (listed := _LISTED.search(text, max(floor, start - 60), start)):
         start = listed.start(1)
     elif text[start].isalpha() and (more := _MORE_DAYS.match(text, end)):
@@ -126,12 +132,10 @@ def _piece(scan: Scan, text: str, match: re.Match[str], today: date, last: str |
     if (one.day is None) != (other.day is None):
         return Piece(start, end, Part.DATES, ask(f'Which first and last day are meant by "{written}"?'))
     listed = bool(last and match["and"] and not follows(_BETWEEN, text, start))
-    if listed and one.month and other.month and one.day and one.month != other.month:
-        return None
     # Both ends of a range put day and month in the same order.
     pairs = [(firsts[order % len(firsts)], lasts[order % len(lasts)]) for order in range(max(len(firsts), len(lasts)))]
     spans = list(dict.fromkeys(span for pair in pairs for span in _spans(*pair, today)))
-    if listed and one.day and not any((b - a).days == 1 for a, b in spans):
+    if listed and not any(_adjoining(*span, whole_months=one.day is None) for span in spans):
         if one.month and other.month:
             return None
         return Piece(start, end, Part.DATES, ask(f'One window holds one run of dates. Which is meant by "{written}"?'))
@@ -150,6 +154,10 @@ def _piece(scan: Scan, text: str, match: re.Match[str], today: date, last: str |
     return Piece(start, end, Part.DATES, reading)
 
 
+def _adjoining(first: date, last: date, *, whole_months: bool) -> bool:
+    return (last.month - first.month) % 12 == 1 if whole_months else (last - first).days == 1
+
+
 def wrong_weekday(written: str, day: date) -> Reading:
     return ask(f'{day.isoformat()} is a {day:%A}, which doesn\'t agree with "{written.title()}". Which date is meant?')
 
@@ -158,14 +166,19 @@ def _is_date(scan: Scan, text: str, match: re.Match[str], end: int, one: Written
     start, written = match.start(), text[match.start() : end]
     if one.year or other.year:
         return True
+    if written[0].isdigit() and follows(NUMBERED, text, start) and _DAY_AHEAD.match(text, end):
+        # "lab 2 March 3"
+        return False
     if "/" in written:
         return bool(follows(_DATE_LEAD, text, start)) and bool(_PHRASE_END.match(text, end))
     if one.day is None and other.day is None:
-        ordinary = written in ("may", "march", "august") or written in _SHORT
+        ordinary = written in ("may", "march") or written in _SHORT
         led = follows(_MONTH_LEAD, text, start) or follows(_DATE_LEAD, text, start)
         return not ordinary or bool(led and _PHRASE_END.match(text, end))
     if (one.day is None or other.day is None) and None in (one.month, other.month):
         return False
+    if written.startswith("may ") and scan.cased[start] == "m" and written[-1].isdigit():
+        return bool(follows(_DATE_LEAD, text, start) or _PHRASE_END.match(text, end))
     if written.endswith(" may") and written[:-4][-1].isdigit():
         # "VLAN 30 may reach the lab"
         return scan.cased[end - 3 : end] == "May" or bool(_AFTER_MAY.match(text, end))

@@ -22,6 +22,7 @@ _FIRST_ITEM = re.compile(rf"(?<![\w-])(?=[mtwfsb]){_ITEM.pattern}")
 _AND = re.compile(r"\.?(?:,? (?:and|or|plus) | ?[,/&+] ?)| ")
 _ORDINARY_WORDS = ("sat", "sun", "wed", "mon", "weds")
 _DAY_LEAD = re.compile(r"\b(?:on|every|each|except|but|until|till) $")
+_ABBREVIATION_STOP = re.compile(r"(?<!day)(?<!days)(?<!end)(?<!ends)(?<!week)\.(?=,? \d)")
 _PHRASE_END = re.compile(PHRASE_END)
 
 
@@ -59,4 +60,5 @@ def find_days(scan: Scan, text: str) -> Iterator[Piece]:
             _PHRASE_END.match(text, at)
             and (follows(_DAY_LEAD, text, start) or (start > 0 and scan.cased[start:at].istitle()))
         )
+        at += bool(_ABBREVIATION_STOP.match(scan.rest, at))
         yield Piece(start, at, Part.DAYS, Reading(days_text(days)), weak)

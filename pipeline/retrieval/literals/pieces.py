@@ -9,6 +9,13 @@ from pipeline.retrieval.literals.scan import Reading
 TO = r"(?: ?(?:--?|->|→|~|\.\.) ?|[ -](?:to|till|til|'til|until|through to|through|thru|up to|up until)[ -])"
 """What stands between the ends of a range."""
 
+ENDING = r",? (?:and )?(?:ending|ends|finishing|stopping|end) (?:at |on )?"
+
+NUMBERED = re.compile(
+    r"\b(?:vlans?|floors?|rooms?|labs?|racks?|buildings?|sites?|cells?|channels?|dscp|levels?|extensions?|ids?) $"
+)
+"""The number after such a word is part of a name."""
+
 
 class Part(Enum):
     DAYS = auto()

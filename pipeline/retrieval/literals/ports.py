@@ -5,7 +5,7 @@ import re
 from pipeline.retrieval.literals.clock import MERIDIEM
 from pipeline.retrieval.literals.dates import MONTH_NAME
 from pipeline.retrieval.literals.days import DAY_NAME
-from pipeline.retrieval.literals.scan import UNIT_AHEAD, Reading, Scan, ask
+from pipeline.retrieval.literals.scan import COUNT_AHEAD, PHRASE_END, UNIT_AHEAD, Reading, Scan, ask
 from schemas.mention import Kind
 
 _CUES = frozenset({"tcp", "udp", "sctp", "port", "ports", "dport", "sport"})
@@ -14,11 +14,13 @@ _PROTOCOL = r"(?:tcp|udp|sctp)"
 _PROTOCOLS = rf"(?:both )?{_PROTOCOL}(?:(?: ?[/+&,] ?| and | or | and/or ){_PROTOCOL}){{0,2}}"
 _PORT_WORD = r"(?:(?:destination|dest|dst|source|src) )?[ds]?ports?(?: (?:numbers?|no\.?|range))?"
 _OTHER_LITERAL = (
-    rf"(?:[.,]\d{{1,3}})?{UNIT_AHEAD}| ?{MERIDIEM}| ?(?:h|hrs?|hours?|o'clock)\b|[.:]\d|'\d|/(?:7|\d\d?/\d)\b"
+    rf"(?:[.,]\d{{1,3}})?{UNIT_AHEAD}| ?{MERIDIEM}| ?(?:h|hrs?|hours?|o'clock)\b|\.\d|:\d\d?\b|'\d|/(?:7|\d\d?/\d)\b"
     rf"| (?!may [a-z]){MONTH_NAME}\b(?! \d\d?\b)|-\d\d-\d\d\b"
 )
-_NUMBER = rf"(?!0\d)\d{{1,7}}(?!\w|{_OTHER_LITERAL})"
-_TO = r"(?: ?- ?|\.\.| (?:to|through|thru) )"
+_WITH_COMMA = r"(?<=port )\d\d?,0\d\d\b"
+_NO_COUNT = rf"(?:(?<=p/)|(?<=port )|(?!\d{{1,7}}{COUNT_AHEAD}))"
+_NUMBER = rf"(?:{_WITH_COMMA}|{_NO_COUNT}(?!0\d)\d{{1,7}}(?!\w|{_OTHER_LITERAL}))"
+_TO = r"(?: ?- ?|\.\.|:(?=\d{3})| (?:to|through|thru) )"
 # The start of "9-5pm" or "3-7 June" is no port, though the start of "443 to 10 Mbps" is.
 _TIME_RANGE = (
     rf"(?:[012]?\d|3[01])(?:{_TO}| till | until )(?:noon|midnight|\d\d?(?: ?{MERIDIEM}|:\d\d| {MONTH_NAME}\b))"
@@ -50,6 +52,8 @@ _UNBOUNDED = re.compile(
 )
 _AND_UP = re.compile(r"\+| (?:and|or) (?:above|up|higher|below|lower)\b(?! to)")
 _PHYSICAL = re.compile(r"\b(?:switch|ethernet|trunk|physical|wall|usb) $")
+_THOUSANDS_COMMA = re.compile(r",(?=0\d\d)")
+_AFTER_RANGE = re.compile(rf"{PHRASE_END}| (?:traffic|over|via|through|inbound|outbound|towards?|{_PROTOCOL})\b")
 _ITEMS = re.compile(rf"(\d+)(?:{_TO}(\d+))?")
 _LAST_LIKE_HOURS = re.compile(rf", ?(?:([12]?\d){_TO}([12]?\d)|[12]\d[03]0{_TO}[12]\d[03]0)$")
 _DAYS_AHEAD = re.compile(rf",? (?:on |every )?(?:{DAY_NAME}|week ?days?|weekends?|daily)\b")
@@ -86,7 +90,11 @@ def _read_led(scan: Scan, match: re.Match[str]) -> int:
     if canonical := _CANONICAL_LIST.match(scan.rest, start):
         return _read_canonical(scan, canonical)
     listed = match["list"] or f"{match['low']}-{match['high']}"
+    listed = _THOUSANDS_COMMA.sub("", listed)
     protocols, doubt = match["protocols"], None
+    if " to " in listed and "ports" not in match[0] and not _AFTER_RANGE.match(scan.rest, end):
+        # "tcp 22 to 30 branches"
+        doubt = ask(f'Is "{listed}" a range of ports?')
     if hours := _LAST_LIKE_HOURS.search(listed):
         if hours[1] and int(hours[1]) > int(hours[2]):
             listed, end = listed[: hours.start()], end - len(hours[0])

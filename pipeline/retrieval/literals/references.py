@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 
-from pipeline.retrieval.literals.scan import END, UNIT_AHEAD, Reading, Scan
+from pipeline.retrieval.literals.scan import COUNT_AHEAD, END, UNIT_AHEAD, Reading, Scan
 from schemas.mention import Kind
 
 _NO = r"(?:(?:no\.?|nr\.?|number|id|ref\.?):? ?#?|#)"
@@ -34,9 +34,10 @@ _LABELLED = "|".join(
     ]
 )
 _MARKED = rf"(?<!\w)#\d{{3,12}}|§ ?{_CLAUSE}|[£$€¥] ?{_SUM}"
+_PHONE = r"(?<![\w+])\+\d{1,3}(?:[ -]\d{2,8}){2,5}"
 _PRICE = rf"(?<![\w.,]){_SUM} ?(?:€|usd|eur|gbp|chf|euros?|dollars?|pounds?)"
-_REFERENCE = re.compile(rf"(?:(?<![\w.-])(?=[a-z])(?:{_LABELLED})|{_MARKED}|{_PRICE}){END}(?![-/]\w)")
-_AMOUNT_OR_TIME = re.compile(rf"{UNIT_AHEAD}| ?[ap]m\b")
+_REFERENCE = re.compile(rf"(?:(?<![\w.-])(?=[a-z])(?:{_LABELLED})|{_MARKED}|{_PRICE}|{_PHONE}){END}(?![-/]\w)")
+_AMOUNT_OR_TIME = re.compile(rf"{UNIT_AHEAD}|{COUNT_AHEAD}| ?[ap]m\b")
 _LINK = re.compile(
     r"\b(?:https?|ftp)://[^\s<>\"]{0,2000}[^\s<>\".,;:!?)\]']"
     r"|(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,6}"

@@ -8,7 +8,7 @@ from schemas.mention import Kind, Mention
 
 TAKEN = "\x00"
 
-START = r"(?<![\w.])(?<![a-z_][-/])(?<!\d[,:'])"
+START = r"(?<![\w.])(?:(?<![a-z_][-/])|(?<=\bsub-))(?<!\d[,:'])"
 """A number starts here, and isn't the tail of a name (amf-1) or of another number."""
 
 END = r"(?!\w|[.:]\d)"
@@ -21,9 +21,10 @@ PHRASE_END = (
 
 UNIT_AHEAD = (
     r"[ -]?(?:%|(?:per ?cent|pct|[kmgt]i?(?:b|bits?|bytes?)?(?:ps)?|bps|(?:kilo|mega|giga|tera)\w{0,6}|megs?|gigs?"
-    r"|bits?|bytes?|ms|msecs?|(?:milli|micro)\w{0,7}|s|secs?|seconds?|mins?|minutes?|days?|weeks?|months?|nines"
-    r"|thousand|million|times|sessions?|devices?|users?|hosts?|paths?|links?|replicas?|instances?|connections?)\b)"
+    r"|bits?|bytes?|ms|msecs?|(?:milli|micro)(?:sec\w{0,4})?|s|secs?|seconds?|mins?|minutes?|days?|weeks?|months?|nines"
+    r"|thousand|million)\b(?!-[a-z]))"
 )
+COUNT_AHEAD = r" (?:times|sessions?|devices?|users?|hosts?|paths?|links?|replicas?|instances?|connections?|servers)\b"
 
 # Each character maps to one character, so offsets survive.
 _PLAIN = str.maketrans(
@@ -39,6 +40,7 @@ _SPACED_THOUSANDS = re.compile(
     r"|(?<![\w.:/-])\d{1,3}(?: \d{3}){0,3} 0\d\d)(?![\d:]|\.\d{1,3}\.)"
 )
 _INNER_SPACE = re.compile(r"(?<=\d) (?=\d)")
+_ISO_TIME = re.compile(r"(?<=-\d\d-\d\d)t(?=\d\d:)")
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"[a-z]+")
 
@@ -66,13 +68,15 @@ class Scan:
             self.offsets = [kept.start() for kept in _KEPT.finditer(source)]
             text = "".join(" " if source[at].isspace() else source[at] for at in self.offsets)
         self.cased = text if text.isascii() else text.translate(_PLAIN)
-        self.rest = self.cased.lower()
+        self.rest = _ISO_TIME.sub(" ", self.cased.lower())
         self.has_digits = _DIGIT.search(self.rest) is not None
         if _INNER_SPACE.search(self.rest):
             self.rest = _SPACED_THOUSANDS.sub(lambda number: _INNER_SPACE.sub("'", number[0]), self.rest)
         self.words = frozenset(_WORD.findall(self.rest))
         """Lets a reader skip patterns that can't match."""
         self.mentions: list[Mention] = []
+        self.last_end: dict[Kind, int] = {}
+        """Where the latest mention of each kind ends."""
 
     def before(self, at: int, reach: int = 40) -> str:
         return self.rest[max(0, at - reach) : at]
@@ -87,6 +91,7 @@ class Scan:
         if TAKEN in self.rest[start:end]:
             return
         self.skip(start, end)
+        self.last_end[kind] = end
         self.mentions.append(
             Mention(
                 start=self.offsets[start],

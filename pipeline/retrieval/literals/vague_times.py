@@ -7,6 +7,7 @@ from pipeline.retrieval.literals.dates import MONTH_NAME
 from pipeline.retrieval.literals.days import DAY_NAME
 from pipeline.retrieval.literals.pieces import Part, Piece
 from pipeline.retrieval.literals.scan import PHRASE_END, Reading, Scan, ask
+from schemas.mention import Kind
 
 _ALWAYS = re.compile(
     r"(?<![\w./:-])(?:24 ?[/x\u00d7*] ?7(?: ?[/x\u00d7*] ?365)?|24-7|24 ?(?:hours|hrs|h)(?: a | per |/)day"
@@ -42,6 +43,8 @@ _UNSAYABLE = (
     rf"|quarter|{MONTH_NAME}(?: \d{{4}})?)"
     rf"|(?:early|mid|late)[ -]{MONTH_NAME}|month[ -]end"
     rf"|week (?:of|commencing|starting|beginning)(?= (?:the )?\d| {MONTH_NAME})|fortnightly"
+    rf"|(?:\d\d?(?:st|nd|rd|th)(?: to | and |-)(?:the )?)?\d\d?(?:st|nd|rd|th) of (?:the|each|every) month"
+    rf"|non-?(?:work(?:ing)?|business|week) ?(?:days?|ends?)"
 )
 _DAILY = (
     r"every ?day(?: of the week)?|each day|any day|daily|nightly|(?:every|each) night(?=,? (?:from|between|\d))"
@@ -58,11 +61,14 @@ _WORDS = re.compile(
     rf"|(?P<TIME_OF_DAY>{_TIME_OF_DAY}))(?!\w|-[a-z])"
 )
 _CUE = re.compile(
-    r"day|night|week|hour|hrs|time|period|peak|shift|lunch|after|evening|morning|window|dusk|dawn|sun|close"
+    r"month|day|night|week|hour|hrs|time|period|peak|shift|lunch|after|evening|morning|window|dusk|dawn|sun|close"
     r"|tomorrow|daily"
     r"|this|next|coming|christmas|easter|exam|summer|winter|every|altern|first|last|end|start|begin|mid|rest|early|late"
 )
 _ZONE_AHEAD = re.compile(rf",? (\()?(?:in )?(?:{_ZONE}|(?P<place>(?:new |hong )?[a-z]{{2,12}}) time)\b(?(1)\))")
+ZONES = frozenset({"utc", "gmt", "cet", "cest", "bst", "edt", "pdt", "pst", "jst", "aest"})
+"""These are time zones wherever they stand."""
+_QUOTA_PERIOD = re.compile(r"(?:daily|(?:every|each) day)(?! but )")
 _NOT_PLACES = frozenset({"local", "the", "that", "this", "each", "every", "any", "all", "some", "no", "real", "site"})
 _TIME_LEAD = re.compile(
     r"\b(?:at|in|during|on|over|for|every|each|all|outside|except|until|after|before|through) (?:the )?$"
@@ -88,6 +94,8 @@ def find_vague(scan: Scan, text: str) -> Iterator[Piece]:
         start, end = match.span()
         part, written = Part[str(match.lastgroup)], scan.written(start, end)
         if part is Part.DAILY:
+            if Kind.VOLUME in scan.last_end and _QUOTA_PERIOD.match(text, start):
+                continue
             yield Piece(start, end, part, Reading(""), weak=True)
             continue
         weak = False
@@ -101,8 +109,15 @@ def find_vague(scan: Scan, text: str) -> Iterator[Piece]:
             weak = not (
                 lead.search(before) and (_PHRASE_END.match(text, end) or before.endswith(("at ", "during the ")))
             )
+            names_something = before.endswith("good ") or match[0].endswith(("shift", "shifts", "window"))
+            if weak and names_something and not text.startswith(" (", end):
+                continue
         what = "dates" if part is Part.OCCASION else "hours and days"
         yield Piece(start, end, part, ask(f'Which {what} are "{written}"?'), weak)
+
+
+def zone_question(zone: str) -> Reading:
+    return ask(f"Windows are in the inventory's time zone. Which hours there are meant by the ones given in {zone}?")
 
 
 def zone_after(scan: Scan, text: str, at: int) -> Piece | None:
@@ -110,5 +125,4 @@ def zone_after(scan: Scan, text: str, at: int) -> Piece | None:
     if not match or match["place"] in _NOT_PLACES:
         return None
     zone = scan.written(*match.span()).strip(" ,()")
-    question = f"Windows are in the inventory's time zone. Which hours there are meant by the ones given in {zone}?"
-    return Piece(at, match.end(), Part.ZONE, ask(question))
+    return Piece(at, match.end(), Part.ZONE, zone_question(zone))

@@ -6,37 +6,38 @@ from dataclasses import dataclass, field
 from datetime import date
 from itertools import pairwise
 
-from pipeline.retrieval.literals.clock import find_hours, find_instants
+from pipeline.retrieval.literals.clock import find_bounded_hours, find_hours, find_instants
 from pipeline.retrieval.literals.dates import find_dates
 from pipeline.retrieval.literals.days import days_in, find_days
 from pipeline.retrieval.literals.pieces import TO, Part, Piece, follows
 from pipeline.retrieval.literals.scan import TAKEN, Reading, Scan, ask
-from pipeline.retrieval.literals.vague_times import find_vague, skip_always, zone_after
+from pipeline.retrieval.literals.vague_times import ZONES, find_vague, skip_always, zone_after, zone_question
 from pipeline.retrieval.literals.window_value import FIELDS, window_value
 from schemas.mention import Kind
 
 _EXCEPT = (
-    r"(?:outside(?: of)?|except(?:ing)?(?: for)?|excluding|other than|apart from|but not|out of|unless it(?:'s| is))"
+    r"(?:outside(?: of)?|except(?:ing)?(?: for)?|excluding|other than|apart from|but not|out of"
+    r"|unless it(?:'s| is)(?: an?)?)"
 )
 _OPEN = (
     r"(?:until|till|til|up to|up until|before|after|since|by|as of|as from|through|thru|effective|no later than|past)"
 )
 _FILLER = (
     r"(?:on|from|between|btwn?|during|at|in|for|over|within|throughout|every|each|all(?: of)?|any|the|starting"
-    r"|beginning"
-    r"|hours of|period|month of|whole of)"
+    r"|beginning|hours of|period|month of|whole of)"
 )
 _LEAD = re.compile(
-    rf"\b(?:(?P<except>{_EXCEPT}|(?<=time )but|(?<=times )but) )?(?:(?P<open>{_OPEN}) )?(?P<fillers>"
-    rf"(?:{_FILLER} ){{0,5}})$"
+    rf"\b(?:(?P<except>{_EXCEPT}|(?<=time )but|(?<=times )but) )?(?:(?P<open>{_OPEN}) )?"
+    rf"(?P<fillers>(?:{_FILLER} ){{0,5}})$"
 )
 _STARTING = re.compile(r"\b(?:from|starting|beginning)\b")
 _GLUE = re.compile(
-    rf"(?: ?(?:inclusive|only|local time)\b)?(?P<marks>[ ,:()\[\]@/-]{{0,5}}|\. (?=\d)"
-    rf"|t)(?:(?P<and>and|or|plus|&|\+)(?: also)? )?"
-    rf"(?:(?P<except>{_EXCEPT}|but(?! only)|not) )?(?:(?P<open>{_OPEN}|to) )?(?:(?:{_FILLER}|of|but only|only"
-    rf"|i\.e\.,?|that is,?) ){{0,5}}\(?"
+    rf"(?: ?(?:inclusive|only|local time)\b)?[ ,:()\[\]@/-]{{0,5}}(?:(?P<and>and|or|plus|&|\+)(?: also)? )?"
+    rf"(?:(?P<except>{_EXCEPT}|(?<!, )but(?= $)|not) )?(?:(?P<open>{_OPEN}|to) )?"
+    rf"(?:(?:{_FILLER}|of|but only|only|i\.e\.,?|that is,?) ){{0,5}}\(?"
 )
+_ZONED = (Part.HOURS, Part.UNSAYABLE)
+_EXCEPTED = re.compile(r" (?:excepted|excluded|aside)\b")
 _RANGE_LINK = re.compile(TO)
 _TAIL = re.compile(
     r"(?:,? \(?(?:inclusive|incl\b\.?|included|local time)\)?)?(?P<open> (?:onwards?|forward|and (?:later|after)\b))?"
@@ -96,9 +97,10 @@ def _find_pieces(scan: Scan, today: date) -> list[Piece]:
     keep(piece for piece in vague if piece.part is Part.UNSAYABLE)
     keep(find_dates(scan, text, today))
     if _TIME_CUE.search(text):
+        keep(find_bounded_hours(scan, text))
         keep(find_hours(scan, text))
         keep(find_instants(scan, text))
-        keep(zone for piece in pieces if not piece.weak and (zone := zone_after(scan, text, piece.end)))
+        keep(zone for piece in pieces if piece.part in _ZONED and (zone := zone_after(scan, text, piece.end)))
     keep(piece for piece in vague if piece.part is not Part.UNSAYABLE)
     keep(find_days(scan, text))
     return sorted(pieces, key=lambda piece: piece.start)
@@ -108,11 +110,17 @@ def _glue(scan: Scan, left: Piece, right: Piece) -> re.Match[str] | None:
     return _GLUE.fullmatch(scan.rest, left.end, right.start)
 
 
+def _is_change(scan: Scan, left: Piece, right: Piece) -> bool:
+    """Whether they are an old window and a new one: "from 09:00-17:00 to 08:00-18:00"."""
+    alike = left.part is right.part and left.part in FIELDS
+    return alike and scan.rest[left.end : right.start] == " to " and not (_is_one_day(left) or _is_one_day(right))
+
+
 def _runs(scan: Scan, pieces: list[Piece]) -> Iterator[list[Piece]]:
     """Pieces with nothing but small words between them."""
     run: list[Piece] = []
     for piece in pieces:
-        if run and not _glue(scan, run[-1], piece):
+        if run and (not _glue(scan, run[-1], piece) or _is_change(scan, run[-1], piece)):
             yield run
             run = []
         run.append(piece)
@@ -126,7 +134,11 @@ def _split(scan: Scan, run: list[Piece]) -> list[_Window]:
         window, glue = windows[-1], _glue(scan, left, piece)
         assert glue is not None
         twin = next((other for other in window.pieces if other.part is piece.part and piece.part in FIELDS), None)
-        if glue["open"] or (twin and _RANGE_LINK.fullmatch(glue[0])):
+        if (
+            glue["open"]
+            or (_STARTING.search(glue[0]) and _is_one_day(piece))
+            or (twin and _RANGE_LINK.fullmatch(glue[0]))
+        ):
             # "Friday evening to Monday", "weekdays until 3 May"
             window.pieces.append(piece)
             window.unclear = True
@@ -184,6 +196,7 @@ def _take(scan: Scan, window: _Window, after_negated: bool) -> bool:
     pieces, excluded = window.pieces, window.excluded
     first, last = pieces[0], (excluded or pieces)[-1]
     if all(piece.part is Part.DAILY for piece in pieces) and not excluded:
+        scan.skip(first.start, last.end)
         return False
     lead = follows(_LEAD, scan.rest, first.start, 60)
     tail = _TAIL.match(scan.rest, last.end)
@@ -199,8 +212,15 @@ def _take(scan: Scan, window: _Window, after_negated: bool) -> bool:
     if reading.value is not None or reading.choices:
         if tail["open"] or (lead and _is_open_ended(scan, lead, window)):
             reading = ask(f'A window needs a start and an end. When does "{written}" start and end?')
-        elif window.unclear or after_negated or (negated and (window.excluded or window.borrowed)):
+        elif (
+            window.unclear
+            or _EXCEPTED.match(scan.rest, end)
+            or after_negated
+            or (negated and (window.excluded or window.borrowed))
+        ):
             reading = _unclear(written)
+        elif Part.HOURS in {piece.part for piece in (*pieces, *excluded)} and (zones := scan.words & ZONES):
+            reading = zone_question(min(zones).upper())
     scan.take(start, end, Kind.WINDOW, reading)
     return negated or after_negated
 
