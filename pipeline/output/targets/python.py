@@ -9,7 +9,7 @@ from pipeline.language import windows
 from pipeline.language.names import HOPS, SUBJECTS, GroupSort, Names, Sort, item_text, literals
 from pipeline.language.printer import print_action, print_rule, string
 from pipeline.language.ranges import PROTOCOLS
-from pipeline.output.targets.python_layout import Call, Code, call, comment, lay_out, listed, text
+from pipeline.output.targets.python_layout import Call, Code, Text, call, comment, lay_out, listed
 from schemas import policy as tree
 from schemas.policy import Name, Policy, Quantity, Selection, Window
 
@@ -31,7 +31,7 @@ def generate(policies: Sequence[Policy], names: Names) -> str:
     writer = _Writer(names)
     rules = "\n".join(line for policy in policies for line in writer.policy(policy))
     zone = names.inventory.timezone
-    installation = "UTC" if zone == "UTC" else lay_out(call("ZoneInfo", text(zone)))
+    installation = "UTC" if zone == "UTC" else lay_out(call("ZoneInfo", Text(zone)))
     entries = "".join(f"{line}\n" for line in writer.definitions())
     return f"{_runtime(zone)}\n\n{entries}\nRULES = install(\n    {installation},\n{rules}\n)\n"
 
@@ -106,14 +106,14 @@ class _Writer:
                     name for name in (entry.name, *entry.aliases) if self._names.groups(sort).get(name) is entry
                 ]
                 method = "recognize" if entry.name in used else "refuse_group"
-                yield lay_out(call(f"{kind}.{method}", *map(text, spellings)))
+                yield lay_out(call(f"{kind}.{method}", *map(Text, spellings)))
 
     def _rule(self, rule: tree.Traffic | tree.Goal | tree.Reaction, policy: Policy) -> Code:
         common = {
             "window": _window(rule.window),
-            "policy": None if policy.name is None else text(policy.name),
+            "policy": None if policy.name is None else Text(policy.name),
             "priority": str(policy.priority) if policy.priority else None,
-            "text": text(print_rule(rule)),
+            "text": Text(print_rule(rule)),
         }
         if isinstance(rule, tree.Goal):
             return call("Goal", listed(*(self._bound(rule, subject) for subject in rule.subjects)), **common)
@@ -124,7 +124,7 @@ class _Writer:
         flow = rule.flow
         return call(
             "Traffic",
-            text(rule.verb),
+            Text(rule.verb),
             services=self._selection("service", flow.services),
             src=self._selection("endpoint", flow.source),
             dst=self._selection("endpoint", flow.destination),
@@ -141,7 +141,7 @@ class _Writer:
             case tree.Quota():
                 return {
                     "volume_bytes": _amount(rule.volume),
-                    "period": text(rule.period),
+                    "period": Text(rule.period),
                     "then_bps": _amount(rule.then),
                     "per_host": owner if rule.per_host else None,
                 }
@@ -158,29 +158,29 @@ class _Writer:
 
     def _bound(self, bound: tree.Goal | tree.Threshold, subject: Name) -> Code:
         value = _number(bound.value.base)
-        return call("Condition", self._name(subject), text(bound.metric), text(bound.comparison), value)
+        return call("Condition", self._name(subject), Text(bound.metric), Text(bound.comparison), value)
 
     def _action(self, action: tree.Action, policy: Policy) -> Code:
-        source = text(print_action(action))
+        source = Text(print_action(action))
         match action:
             case tree.Command():
                 subject = self._name(action.subject, ("contact",) if action.verb == "notify" else SUBJECTS)
-                return call("Action", text(action.verb), subject, text=source)
+                return call("Action", Text(action.verb), subject, text=source)
             case tree.Failover():
                 return call(
                     "Action", '"failover"', self._name(action.subject), to=self._name(action.standby), text=source
                 )
             case tree.Scale():
-                verb = text(f"scale {action.direction}")
+                verb = Text(f"scale {action.direction}")
                 return call("Action", verb, self._name(action.subject), by=str(action.by or 1), text=source)
         return call("Action", '"enforce"', rule=self._rule(action, policy), text=source)
 
     def _name(self, name: Name, sorts: tuple[Sort, ...] = SUBJECTS) -> Code:
-        return text(self._names.canonical(name.name, sorts))
+        return Text(self._names.canonical(name.name, sorts))
 
     def _selection(self, sort: GroupSort, selection: Selection) -> Code | None:
         def parts(items: Iterable[tree.Item]) -> list[Code]:
-            return [self._entry(sort, item.name) if isinstance(item, Name) else text(item_text(item)) for item in items]
+            return [self._entry(sort, item.name) if isinstance(item, Name) else Text(item_text(item)) for item in items]
 
         if selection.is_any:
             return None
@@ -197,8 +197,8 @@ class _Writer:
         entry = directory.get(name)
         assert entry is not None
         if (sort, entry.name) not in self._defined:
-            parts = [*map(text, literals(entry)), *(self._entry(sort, member) for member in entry.members)]
-            excepted = [self._entry(sort, part) if directory.get(part) else text(part) for part in entry.except_]
-            definition = call(f"{kind}.define", text(entry.name), *parts, but=listed(*excepted) if excepted else None)
+            parts = [*map(Text, literals(entry)), *(self._entry(sort, member) for member in entry.members)]
+            excepted = [self._entry(sort, part) if directory.get(part) else Text(part) for part in entry.except_]
+            definition = call(f"{kind}.define", Text(entry.name), *parts, but=listed(*excepted) if excepted else None)
             self._defined[sort, entry.name] = definition
-        return call(f"{kind}.named", text(entry.name))
+        return call(f"{kind}.named", Text(entry.name))

@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from workers.cli.main import main
+
+INVENTORY = str(Path(__file__).with_name("inventory.yaml"))
+POLICY = "allow any from clinic\ndeny ssh, udp/53 to ledger during 09:00-17:00\ndeny clips to probes\n"
+
+
+@pytest.fixture
+def eni(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(arguments, policy=POLICY):
+        Path("a.eni").write_text(policy)
+        return CliRunner().invoke(main, arguments, env={"ENI_INVENTORY": INVENTORY}, catch_exceptions=False)
+
+    return run
+
+
+def test_check_exits_0_when_clean(eni):
+    result = eni("check a.eni")
+    assert (result.exit_code, result.stdout) == (0, "3 rules, no findings\n")
+
+
+@pytest.mark.parametrize(
+    ("policy", "code"),
+    [
+        ("alow ssh", "syntax"),
+        ("allow ssh\ndeny any", "contradiction"),
+        ("deny any from kiosks to probes", "never-matches"),
+    ],
+)
+def test_check_exits_1_with_a_machine_readable_finding(eni, policy, code):
+    result = eni("check a.eni --json", policy)
+    finding = json.loads(result.stdout)
+    assert (result.exit_code, finding["code"], finding["file"], finding["line"]) == (1, code, "a.eni", 1)
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("--from 10.1.0.9 --to 10.2.0.5 --service tcp/22 --at 2031-06-03T09:00", "deny\na.eni:2: deny ssh"),
+        ("--from 10.1.0.9 --to ledger --service ssh --at 2031-06-03T15:00Z", "allow\na.eni:1: allow any"),
+        ("--from 10.7.0.1 --to ledger --service icmp", "none\nno rule matches; the inventory's default is deny"),
+        ("--from 2001:db8:1::1 --to 2001:db8:9::1 --service https --application clips", "deny"),
+        ("--from 2001:db8:1::1 --to 2001:db8:9::1 --service https --application other", "allow"),
+        ("--from 2001:db8:1::1 --to 2001:db8:9::1 --service clipshare", "deny"),
+    ],
+)
+def test_decide_prints_the_action_then_the_rule(eni, question, answer):
+    result = eni(f"decide a.eni {question}")
+    assert (result.exit_code, result.stdout[: len(answer)]) == (0, answer)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("decide a.eni --from 2001:db8:1::1 --to 2001:db8:9::1 --service https", '"clipshare"'),
+        ("decide a.eni --from 10.1.0.9 --to ledger --service dns --at 2031-06-03T10:00", "differs among the ports"),
+        ("decide a.eni --from kiosks --to ledger --service ssh", "such as 10.1.1.1"),
+        ("decide a.eni --from 10.1.0.9 --to ledgr --service ssh", 'did you mean "ledger"?'),
+        ("decide a.eni --from ::1 --to ledger --service ssh", "different address families"),
+        ("decide a.eni --from 10.1.0.9 --to ledger --service tcp/0", "1 to 65535"),
+        ("decide a.eni --from 10.1.0.9 --to ledger --service tcp", "give one"),
+        ("decide a.eni --from 10.1.0.9 --to ledger --service leisure", "is a group"),
+        ("decide a.eni --from 10.1.0.9 --to ledger --service ssh --at noon", "not an ISO time"),
+        ("compile a.eni --to python -o a.eni", "one of the inputs"),
+        ("compile a.eni --to python -o absent/a.py", "absent"),
+        ("check a.eni --inventory absent.yaml", "absent.yaml"),
+    ],
+)
+def test_a_question_that_has_no_answer_exits_2_with_the_reason(eni, arguments, words):
+    result = eni(arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert words in result.stderr
+
+
+def test_compile_writes_the_same_to_a_file_as_to_standard_output(eni):
+    eni("compile a.eni --to python -o a.py")
+    assert Path("a.py").read_text() == eni("compile a.eni --to python").stdout
+    assert "# deny clips to probes" in Path("a.py").read_text()
+
+
+def test_these_commands_load_no_model_or_server_library():
+    script = "import sys, workers.cli.policies; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=Path(__file__).parents[2]).split()
+    assert {"torch", "transformers", "onnxruntime", "numpy", "celery", "redis", "qdrant_client"}.isdisjoint(loaded)
