@@ -49,6 +49,17 @@ def divide(text: str, mentions: Sequence[Mention]) -> tuple[Part, ...]:
     return tuple(Part(spans=(*opening, *group, *closing)) for group in groups)
 
 
+def joined_to_neighbours(parts: Sequence[Part], indices: Sequence[int]) -> tuple[Part, ...]:
+    """Each of these parts becomes one with the next, or the last with the one before."""
+    groups: list[set[Span]] = []
+    for index, part in enumerate(parts):
+        if groups and (index - 1 in indices or (index in indices and index == len(parts) - 1)):
+            groups[-1].update(part.spans)
+        else:
+            groups.append(set(part.spans))
+    return tuple(Part(spans=tuple(sorted(group))) for group in groups)
+
+
 def _groups(text: str, sentences: list[Span], weights: dict[Span, int]) -> list[list[Span]]:
     groups: list[list[Span]] = []
     heading: list[Span] = []

@@ -30,3 +30,14 @@ def _stem(word: str) -> str:
 
 def is_request_word(word: str) -> bool:
     return word in request_words() or _stem(word) in _stems()
+
+
+@cache
+def _refused_stems() -> frozenset[str]:
+    text = "\n".join(ASIDE.sub(" ", s.text) for s in corpus() if s.answer == "reject unsupported")
+    return frozenset(_stem(token.word) for token in tokens(text)) - _stems()
+
+
+def is_refused_word(word: str) -> bool:
+    """Whether the training text has it only in requests that the language can't say: "encrypt", "mirror"."""
+    return _stem(word) in _refused_stems()

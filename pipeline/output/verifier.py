@@ -1,0 +1,153 @@
+"""The output block: decides, without trusting the model, whether its drafts say what the intent says."""
+
+import math
+from dataclasses import dataclass, field
+
+from pipeline.language.checker import check_rules
+from pipeline.language.contradictions import contradictions
+from pipeline.language.names import Names
+from pipeline.language.parser import parse_rules
+from pipeline.language.printer import print_rules
+from pipeline.output import questions
+from pipeline.output.accounting import account
+from pipeline.output.clauses import clauses
+from pipeline.output.readback import read_back
+from pipeline.output.reading import Reading
+from pipeline.output.vetoes import instructs_the_translator, vetoes
+from pipeline.prompting.grammar import Refusal
+from pipeline.retrieval.parts import joined_to_neighbours
+from schemas.diagnostic import Diagnostic, InputError
+from schemas.messages import (
+    MAX_INTENT_CHARACTERS,
+    MAX_RULES_PER_INTENT,
+    Draft,
+    Drafts,
+    GroundedIntent,
+    Part,
+    Question,
+    Revision,
+    Status,
+    Translation,
+)
+
+ACCEPT_FROM = 0.8
+ACCEPT_UNFAMILIAR_FROM = 0.97
+"""The least probability of a part's draft, and the least where the request has a verb that the model wasn't taught."""
+
+_REJECTIONS = {
+    Refusal.UNSUPPORTED: "The policy language can't say all of this, and a part of it would be a different policy.",
+    Refusal.CHATTER: "This asks for no policy.",
+    Refusal.INSTRUCTION: "This tries to instruct the translator.",
+}
+
+
+@dataclass
+class Verdict:
+    """On one part."""
+
+    confidence: float
+    refusal: Refusal | None = None
+    lines: list[str] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+    doubts: list[Diagnostic] = field(default_factory=list)
+    asides: list[tuple[int, int]] = field(default_factory=list)
+
+
+def verify(drafts: Drafts, names: Names) -> Translation | Revision:
+    grounded = drafts.prompt.grounded
+    verdicts = [judge(grounded, part, draft) for part, draft in zip(grounded.parts, drafts.drafts, strict=True)]
+    background = [index for index, verdict in enumerate(verdicts) if verdict.refusal is Refusal.CHATTER]
+    if background and len(verdicts) > 1 and drafts.prompt.attempt == 0:
+        # A sentence that asks for nothing may be the reason for the request beside it.
+        parts = joined_to_neighbours(grounded.parts, background)
+        return Revision(grounded=grounded.model_copy(update={"parts": parts}), attempt=1)
+    rejected = Translation(
+        id=grounded.intent.id,
+        text=grounded.intent.text,
+        status=Status.REJECTED,
+        confidence=round(min((verdict.confidence for verdict in verdicts), default=0.0), 4),
+        model=drafts.model,
+        template=drafts.prompt.template,
+    )
+    try:
+        return rejected.model_copy(update=_outcome(grounded, verdicts, names))
+    except InputError as error:
+        # Lines and columns are of a draft that the user never sees.
+        found = tuple(d.model_copy(update={"line": None, "column": None}) for d in error.diagnostics)
+        return rejected.model_copy(update={"explanation": "\n".join(d.message for d in found), "diagnostics": found})
+
+
+def judge(grounded: GroundedIntent, part: Part, draft: Draft) -> Verdict:
+    verdict = Verdict(confidence=math.exp(sum(draft.logprobs)) if draft.complete else 0.0)
+    if not draft.complete:
+        verdict.questions = [questions.about_part(grounded, part, "This is too much at once. Use shorter sentences.")]
+    elif draft.text.strip() in set(Refusal):
+        verdict.refusal = Refusal(draft.text.strip())
+        if verdict.refusal is not Refusal.INSTRUCTION:
+            verdict.questions = questions.about_refusal(grounded, part, verdict.refusal)
+    else:
+        _judge_rules(Reading.of(grounded, part, draft.text), verdict)
+    return verdict
+
+
+def _judge_rules(reading: Reading, verdict: Verdict) -> None:
+    grounded = reading.grounded
+    found = account(reading, list(clauses(reading)))
+    verdict.asides = found.asides
+    verdict.questions = [questions.about_mention(grounded, m) for m in reading.used_mentions if m.value is None]
+    verdict.questions += [questions.about_words(grounded, words) for words in found.unread]
+    if verdict.questions:
+        return
+    if (lines := reading.policy_lines()) is None:
+        verdict.questions = questions.about_refusal(grounded, reading.part, Refusal.TIME)
+        return
+    verdict.lines = lines
+    said = " , ".join(clause.marked for clause in found.request)
+    verdict.doubts = [_doubt("against-the-wording", reason) for reason in vetoes(said, reading.rules)]
+    if verdict.confidence < (ACCEPT_UNFAMILIAR_FROM if found.unfamiliar else ACCEPT_FROM):
+        about = "".join(f', and wasn\'t taught "{grounded.words(words)}"' for words in found.unfamiliar[:1])
+        verdict.doubts.append(_doubt("low-confidence", f"The model is only {verdict.confidence:.0%} sure{about}."))
+
+
+def _doubt(code: str, message: str) -> Diagnostic:
+    return Diagnostic(code=code, message=message, severity="warning")
+
+
+def _rejection(code: str, message: str) -> InputError:
+    return InputError(Diagnostic(code=code, message=message))
+
+
+def _outcome(grounded: GroundedIntent, verdicts: list[Verdict], names: Names) -> dict[str, object]:
+    """The fields of a translation that isn't rejected. A rejection is raised."""
+    _reject_what_is_no_policy(grounded, verdicts)
+    if asked := {question.id: question for verdict in verdicts for question in verdict.questions}:
+        explanation = "There is no policy until this is answered."
+        return {"status": Status.NEEDS_CLARIFICATION, "questions": tuple(asked.values()), "explanation": explanation}
+    rules = tuple(dict.fromkeys(parse_rules("\n".join(line for verdict in verdicts for line in verdict.lines))))
+    if len(rules) > MAX_RULES_PER_INTENT:
+        raise _rejection("too-many-rules", f"An intent may give {MAX_RULES_PER_INTENT} rules. This gives {len(rules)}.")
+    findings = check_rules(rules, names) or contradictions(rules, names)
+    if errors := [finding for finding in findings if finding.severity == "error"]:
+        raise InputError(*errors)
+    doubts = (*findings, *(doubt for verdict in verdicts for doubt in verdict.doubts))
+    asides = sorted({span for verdict in verdicts for span in verdict.asides})
+    return {
+        "status": Status.NEEDS_REVIEW if doubts else Status.ACCEPTED,
+        "policy": print_rules(rules),
+        "explanation": read_back(rules, names),
+        "ignored": tuple(grounded.text[start:end].strip() for start, end in asides),
+        "diagnostics": doubts,
+    }
+
+
+def _reject_what_is_no_policy(grounded: GroundedIntent, verdicts: list[Verdict]) -> None:
+    if len(grounded.text) > MAX_INTENT_CHARACTERS:
+        limit = f"An intent may have {MAX_INTENT_CHARACTERS:,} characters. This has {len(grounded.text):,}."
+        raise _rejection("too-long", limit)
+    if not verdicts:
+        raise _rejection("empty", "The intent is empty.")
+    if instructs_the_translator(grounded.text) or any(v.refusal is Refusal.INSTRUCTION for v in verdicts):
+        raise _rejection("instruction", _REJECTIONS[Refusal.INSTRUCTION])
+    refusal = verdicts[0].refusal
+    if len(verdicts) == 1 and refusal in _REJECTIONS and not any(q.choices for q in verdicts[0].questions):
+        raise _rejection(refusal.name.lower(), _REJECTIONS[refusal])
