@@ -44,6 +44,8 @@ def load_inventory(path: Path | None) -> Inventory:
     fields = {key: value for key, value in document.items() if value is not None or key not in Inventory.model_fields}
     if fields.get("version") == "1":
         fields["version"] = 1
+    if isinstance(default := fields.get("default"), str):
+        fields["default"] = default.lower()
     refuse(_size_mistakes(fields))
     try:
         inventory = Inventory.model_validate(fields)

@@ -87,6 +87,10 @@ def test_compile_writes_the_same_to_a_file_as_to_standard_output(eni):
     assert "# deny clips to probes" in Path("a.py").read_text()
 
 
+def test_compiling_an_empty_file_does_not_pass_in_silence(eni):
+    assert eni("compile a.eni --to json", "").stderr == "a.eni: no rules, so the output decides nothing\n"
+
+
 def test_these_commands_load_no_model_or_server_library():
     script = "import sys, workers.cli.policies; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=Path(__file__).parents[2]).split()

@@ -37,6 +37,10 @@ def test_anchors_merges_single_values_and_empty_sections_are_read(load):
     )
 
 
+def test_the_default_may_have_capitals(load):
+    assert load("default: Deny").default == "deny"
+
+
 def test_an_inventory_written_as_json_reads_back(load, names):
     assert load(names.inventory.model_dump_json(), "inventory.json") == names.inventory
 

@@ -113,7 +113,10 @@ def decide(
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="[default: standard output]")
 def compile_(file: Path, inventory: Path | None, target: str, output: Path | None) -> None:
     """Compile a policy file to code or data."""
-    code = compile_policies(load_policies(file), Names(load_inventory(inventory)), target).encode()
+    policies = load_policies(file)
+    code = compile_policies(policies, Names(load_inventory(inventory)), target).encode()
+    if not any(policy.rules for policy in policies):
+        click.echo(printable(f"{file}: no rules, so the output decides nothing"), err=True)
     if output is None:
         click.echo(code, nl=False)
         return
