@@ -31,4 +31,6 @@ def failed(intent_id: str, text: str, block: Block, error: Exception) -> Transla
     """Where a message ends when its block raises."""
     diagnostic = Diagnostic(code=f"{block}-failed", message=f"{type(error).__name__}: {error}")
     explanation = f"The translator failed during {block}. The intent may be fine: try it again."
-    return Translation(id=intent_id, text=text, status=Status.FAILED, explanation=explanation, diagnostics=(diagnostic,))
+    return Translation(
+        id=intent_id, text=text, status=Status.FAILED, explanation=explanation, diagnostics=(diagnostic,)
+    )

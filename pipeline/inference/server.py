@@ -25,6 +25,7 @@ def server_command(settings: Settings, python: str, port: int, extra: Sequence[s
 
     model = merged_folder(settings)
     options = {
+        "--model": model,
         "--served-model-name": model.name,
         "--host": HOST,
         "--port": port,
@@ -34,7 +35,8 @@ def server_command(settings: Settings, python: str, port: int, extra: Sequence[s
         "--structured-outputs-config.backend": "guidance",
     }
     flags = [str(word) for option in options.items() for word in option]
-    return [python, "-m", "vllm.entrypoints.cli.main", "serve", str(model), *flags, "--enforce-eager", *extra]
+    # Not `vllm serve`, which starts only in a distribution named vllm, and so not in the CPU build.
+    return [python, "-m", "vllm.entrypoints.openai.api_server", *flags, "--enforce-eager", *extra]
 
 
 def server_environment() -> dict[str, str]:
@@ -48,5 +50,7 @@ def _require_vllm(python: str) -> None:
     except OSError as error:
         problem = f"can't be run: {error.strerror}"
     if problem:
-        hint = "Install the extra (`pip install '.[vllm]'` in a clone), or give --python the Python of a venv with vLLM."
+        hint = (
+            "Install the extra (`pip install '.[vllm]'` in a clone), or give --python the Python of a venv with vLLM."
+        )
         raise InputError(Diagnostic(code="no-vllm", message=f"{python} {problem}", hint=hint))

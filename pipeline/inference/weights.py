@@ -31,7 +31,7 @@ def merged_model(base: Path, adapter: Path) -> PreTrainedModel:
         reason = " ".join(str(error).splitlines()[:2])
         message = f"can't load the adapter in {adapter} onto the model in {base}: {reason}"
         raise InputError(Diagnostic(code="bad-model", message=message)) from None
-    return merged.eval()
+    return merged
 
 
 def merged_folder(settings: Settings) -> Path:

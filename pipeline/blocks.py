@@ -1,0 +1,48 @@
+"""The four blocks, bound to one inventory and one model. A process loads only those that it runs."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from pipeline.inference.engine import infer, load_engine
+from pipeline.language.inventory import load_inventory
+from pipeline.language.names import Names
+from pipeline.output.verifier import verify
+from pipeline.prompting.prompter import prompt
+from pipeline.routing import Block
+from pipeline.settings import Settings
+from schemas.messages import Message
+
+Step = Callable[[Sequence[Any]], Sequence[Message]]
+"""A block at work: for each message that it takes, the message that it gives."""
+
+
+class Blocks:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(load_inventory(self.settings.inventory))
+
+    def load(self, block: Block) -> Step:
+        """A fault in the set-up, such as a missing model, is raised here and not by the step."""
+        match block:
+            case Block.RETRIEVAL:
+                # Imported here so that the other blocks' processes don't load the embedder's libraries.
+                from pipeline.retrieval.retriever import Retriever
+
+                return _each(Retriever(self.names, self.settings).ground)
+            case Block.PROMPTING:
+                return _each(prompt)
+            case Block.INFERENCE:
+                return partial(infer, engine=load_engine(self.settings))
+            case Block.OUTPUT:
+                return _each(partial(verify, names=self.names))
+
+    def load_all(self) -> dict[Block, Step]:
+        return {block: self.load(block) for block in Block}
+
+
+def _each(function: Callable[[Any], Message]) -> Step:
+    return lambda messages: [function(message) for message in messages]
