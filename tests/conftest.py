@@ -13,6 +13,10 @@ from uuid import uuid4
 
 import pytest
 
+from pipeline.inference.engine import let_threads_sleep
+
+let_threads_sleep()
+
 ROOT = Path(__file__).parent.parent
 ENI = (sys.executable, "-m", "workers.cli")
 

@@ -107,7 +107,8 @@ def _digest(text: str) -> str:
 
 
 def _answers_field(answers: Mapping[str, str]) -> str:
-    return f"answers:{_digest(json.dumps(answers, sort_keys=True))}"
+    # Not sorted: answers are worked into the text one after another, so their order is part of their meaning.
+    return f"answers:{_digest(json.dumps(answers))}"
 
 
 def _oldest_event() -> int:

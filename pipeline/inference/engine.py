@@ -1,5 +1,6 @@
 """Transformer Processing: what an engine is, and the block that runs prompts through one."""
 
+import os
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -11,6 +12,14 @@ CONTEXT_TOKENS = 8192
 
 NO_ROOM = Draft(text="", logprobs=(), complete=False)
 """The answer to a request that doesn't fit the context, which is never cut to fit."""
+
+
+def let_threads_sleep() -> None:
+    """PyTorch's threads spin while they wait, which makes decoding ten times slower when another process is busy.
+
+    This must come before PyTorch is imported. Child processes inherit it.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 class EngineDownError(Exception):
@@ -31,6 +40,7 @@ def load_engine(settings: Settings) -> Engine:
         from pipeline.inference.vllm import VllmEngine
 
         return VllmEngine(settings)
+    let_threads_sleep()
     from pipeline.inference.embedded import EmbeddedEngine
 
     return EmbeddedEngine(settings)

@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Sequence
 
-from pipeline.inference.engine import CONTEXT_TOKENS
+from pipeline.inference.engine import CONTEXT_TOKENS, let_threads_sleep
 from pipeline.settings import Settings
 from schemas.diagnostic import Diagnostic, InputError
 
@@ -21,6 +21,7 @@ ENVIRONMENT = {
 
 def server_command(settings: Settings, python: str, port: int, extra: Sequence[str]) -> list[str]:
     _require_vllm(python)
+    let_threads_sleep()
     from pipeline.inference.weights import merged_folder
 
     model = merged_folder(settings)
@@ -36,7 +37,7 @@ def server_command(settings: Settings, python: str, port: int, extra: Sequence[s
     }
     flags = [str(word) for option in options.items() for word in option]
     # Not `vllm serve`, which starts only in a distribution named vllm, and so not in the CPU build.
-    return [python, "-m", "vllm.entrypoints.openai.api_server", *flags, "--enforce-eager", *extra]
+    return [python, "-m", "vllm.entrypoints.launchers.api_server.entry", *flags, "--enforce-eager", *extra]
 
 
 def server_environment() -> dict[str, str]:

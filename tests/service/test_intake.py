@@ -50,7 +50,7 @@ def test_an_intent_published_before_intake_started_is_queued_once(intake, publis
 
 
 def test_new_answers_start_the_next_generation(intake, publish, queued):
-    for answers in ("{}", '{"q1": "a", "q2": "b"}', '{"q2": "b", "q1": "a"}'):
+    for answers in ("{}", '{"q1": "a", "q2": "b"}', '{"q1":"a","q2":"b"}'):
         publish(id="a", text="Block ssh", answers=answers)
     intake.take()
     assert queued() == [("stream", "a", 1, {}), ("stream", "a", 2, {"q1": "a", "q2": "b"})]

@@ -62,7 +62,7 @@ def _text(path: Path) -> str:
     except UnicodeDecodeError as error:
         _fail(path, error.object.count(b"\n", 0, error.start) + 1, "this is not UTF-8 text", "Save the file as UTF-8.")
     if "\0" in text:
-        _fail(path, None, "this is not UTF-8 text", "Save the file as UTF-8.")
+        _fail(path, None, "this is not UTF-8 text: it holds NUL bytes", "Save the file as UTF-8.")
     return text
 
 

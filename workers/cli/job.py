@@ -53,10 +53,15 @@ class Job:
         """Prints the results, and says whether every intent was accepted and, if asked for, compiled."""
         translations = with_progress(translate(self.intents), len(self.intents))
         if self.as_json:
-            return all([self._print_json(translation, names) for translation in translations])  # noqa: C419
+            done = [self._print_json(translation, names) for translation in translations]
+            return all(done)
         shown = [self._show(translation) for translation in translations]
         if self.interactive:
             shown = [self._clarify(*pair, translate) for pair in zip(self.intents, shown, strict=True)]
+        elif any(translation.questions for translation in shown):
+            click.echo(
+                "To reply, add --answer 'ID=TEXT', or \"answers\" in JSON Lines. The ID is in brackets.", err=True
+            )
         if len(shown) > 1:
             click.echo(report.tally(shown), err=True)
         if self.target:
@@ -71,7 +76,9 @@ class Job:
         if translation.questions and len(self.intents) > 1:
             report.show(translation, err=True)
         while replies := report.ask(translation.questions):
-            intent = intent.model_copy(update={"answers": intent.answers | replies})
+            # Answers apply in order, so one that is given again moves to the end.
+            earlier = {question: reply for question, reply in intent.answers.items() if question not in replies}
+            intent = intent.model_copy(update={"answers": earlier | replies})
             [translation] = translate([intent])
             click.echo(err=True)
             self._show(translation)

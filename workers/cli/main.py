@@ -1,6 +1,8 @@
 """The `eni` command."""
 
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -47,3 +49,5 @@ class Commands(click.Group):
 @click.version_option(package_name="eni-translator")
 def main() -> None:
     """Translate network intents in English into checked policies, and policies into code."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -26,12 +26,12 @@ if TYPE_CHECKING:
 @engine_option
 def serve(inventory: Path | None, engine: str | None) -> None:
     """Run intake and the four workers, on ENI_REDIS_URL."""
-    from pipeline.blocks import Blocks
+    from pipeline.language.inventory import load_inventory
     from workers.supervisor import supervise
 
     # Checked here so that a fault is reported once, and not by each process.
     settings, _ = _connected(inventory=inventory, engine=engine)
-    Blocks(settings).names  # noqa: B018
+    load_inventory(settings.inventory)
     eni = [sys.executable, "-P", "-m", "workers.cli"]
     flags = ["--engine", settings.engine, *(["--inventory", str(settings.inventory)] if settings.inventory else [])]
     commands = {"intake": [*eni, "intake"]} | {str(block): [*eni, "worker", block, *flags] for block in Block}
