@@ -31,7 +31,6 @@ def celery_app(settings: Settings) -> Celery:
         task_acks_late=True,
         task_ignore_result=True,
         worker_enable_remote_control=False,
-        worker_cancel_long_running_tasks_on_connection_loss=False,
     )
     return app
 
