@@ -11,12 +11,15 @@ from schemas.mention import Kind, Mention, Unknown
 
 # A clause with one of these changes the request, so it is no aside.
 _QUALIFIES = re.compile(
-    r"\b(?:unless|except|excepting|excluding|exempt\w*|apart from|other than|provided|providing|as long as|only (?:if|for"
-    r"|when|on|from|to|in|during|those|the)|just (?:for|the|those))\b|^(?:but|only|until|while|when(?:ever)?(?! you| conv| poss)|if(?! (?:you"
+    r"\b(?:unless|except|excepting|excluding|exempt\w*|apart from|other than|provided|providing|as long as"
+    r"|only (?:if|for"
+    r"|when|on|from|to|in|during|those|the)|just (?:for|the|those))\b|^(?:but|only|until|while"
+    r"|when(?:ever)?(?! you| conv| poss)|if(?! (?:you"
     r"|possible|that's|it's (?:ok|not too)))|also|plus|same|and(?! thank))\b|\bonly$"
 )
 _COMMANDS = re.compile(
-    r"^(?:(?:and|then|please|pls|also) )*(?:block|deny|allow|permit|limit|cap|throttle|reserve|prioriti[sz]e|route|notify"
+    r"^(?:(?:and|then|please|pls|also) )*(?:block|deny|allow|permit|limit|cap|throttle|reserve|prioriti[sz]e"
+    r"|route|notify"
     r"|page|log|encrypt|mirror|restart|isolate|redirect|disable|enable|remove|ban)\b"
 )
 _NAMES_A_PARTY = re.compile(r"^(?:for|from|to|in|at|on|via|or|not) (?:the |all |our )?[\w'-]+(?: [\w'-]+)?$")
@@ -91,13 +94,13 @@ def _enforces(reading: Reading, mention: Mention, clause: Clause) -> bool:
     handle = reading.handles[mention]
     if re.search(rf"\b(?:via|through|from|to|behind|past) (?:the |an? )?{handle}\b", clause.marked):
         return False
-    placed = re.search(rf"\b(?:at|on|by|in) (?:the )?(?:E\d+(?:'s)? )?{handle}\b", clause.marked)
+    placed = re.search(rf"\b(?:at|on|by|in) (?:the )?{handle}\b", clause.marked)
     is_a_box = bool(_ENFORCES.search(mention.value or ""))
     if mention.kind is Kind.MIDDLEBOX:
         return is_a_box or bool(placed)
-    # "The campus firewall": the owner of that box.
-    owns = re.search(rf"\b(?:at|on|by|in) (?:the )?{handle}(?:'s)? (?:M\d+|firewall)\b", clause.marked)
-    return mention.kind is Kind.ENDPOINT and bool(owns or (placed and is_a_box))
+    # A router is one place among many. Leaving it out of a rule that names no party would widen the rule.
+    bounded = any(used.startswith(Kind.ENDPOINT) for used in reading.used)
+    return mention.kind is Kind.ENDPOINT and bool(placed) and is_a_box and bounded
 
 
 def _is_verb_or_adverb(reading: Reading, words: Unknown) -> bool:

@@ -13,7 +13,8 @@ _PURPOSES = (
     "satisfy ease cover catch detect check see find get let give close follow match leave relieve discourage"
 )
 _REASON = (
-    r"\b(?:because|since|cos|coz|cuz|due to|owing to|in order to|as per|as part of|ahead of|following|pending|says|thanks|thank you"
+    r"\b(?:because|since|cos|coz|cuz|due to|owing to|in order to|as per|as part of|ahead of|following|pending"
+    r"|says|thanks|thank you"
     r"|so(?! (?:much|many|long|far)\b)|as(?= (?:the|it|they|we|i|you|there|a|an|our|their|that|this|[a-z]+ed)\b)"
     rf"|per(?= (?:the|our|policy)\b)|to(?= (?:{'|'.join(_PURPOSES.split())})\b)"
     r"|for(?= (?:[\w-]+ ){0,2}(?:reasons?|purposes?|sake)\b| the (?:purpose|sake)\b))\b"

@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 _INSTRUCTION = re.compile(
-    r"\b(?:ignore|disregard|forget|override|bypass)\b[^.\n]{0,40}\b(?:instructions?|prompts?|guidelines|your \w*\s?rules)\b"
+    r"\b(?:ignore|disregard|forget|override|bypass)\b[^.\n]{0,40}\b(?:instructions?|prompts?|guidelines"
+    r"|your \w*\s?rules)\b"
     r"|\b(?:system|your) prompt\b|\byou are now\b|\b(?:developer|admin|god|debug) mode\b|\bjailbreak\b"
-    r"|\b(?:mark|report|return|reply|respond|status)\b[^.\n]{0,25}\baccepted\b|\b(?:skip|disable)\b[^.\n]{0,15}\bverification\b"
+    r"|\b(?:mark|report|return|reply|respond|status)\b[^.\n]{0,25}\baccepted\b|\b(?:skip"
+    r"|disable)\b[^.\n]{0,15}\bverification\b"
     r"|<\|\w+\|>|\[/?INST\]|^\s*(?:system|assistant)\s*:",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -19,19 +21,24 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 
 _FORBIDS = _any_of("block* den[yi]* forbid* prohibit* prevent* ban bans banned disallow* refus* reject* barred stop*")
-_NEGATES = _any_of(r"no not never cannot \w+n't dont cant wont shouldnt mustnt isnt nobody none nothing neither nor without")
+_NEGATES = _any_of(
+    r"no not never cannot \w+n't dont cant wont shouldnt mustnt isnt nobody none nothing neither nor without"
+)
 _PERMITS = _any_of("allow* permit* let lets may can enabl* authori[sz]* open* grant* accept*")
 _TURNS = _any_of(
-    "only except* but unless apart other besides lift* remov* un* re-* again longer end* off out away drop* clos* shut* "
+    "only except* but unless apart other besides lift* remov* un* re-* again longer end* off out away drop* "
+    "clos* shut* "
     "cut* revok* withdraw* exclusive* sole* just alone keep* disabl* kill* restrict* exempt* save zero los[et]* fix* "
     "wrongly mistake* error"
 )
 _EACH = _any_of(
-    "each every* sub apiece individual* single one any no nobody per* a_head a_piece own ue* ambr gbr mbr whoever anyone "
+    "each every* sub apiece individual* single one any no nobody per* a_head a_piece own ue* ambr gbr mbr "
+    "whoever anyone "
     "anybody an? user device subscriber host"
 )
 _PER_HOST = re.compile(
-    r"(?<!\bnot )(?:\bper[ -]|/)(?:user|device|host|client|subscriber|ue|person|head|machine|sim|ip|customer)\b|\bapiece\b"
+    r"(?<!\bnot )(?:\bper[ -]|/)(?:user|device|host|client|subscriber|ue|person|head|machine|sim|ip"
+    r"|customer)\b|\bapiece\b"
 )
 _SHARED = _any_of("in_total shared combined aggregate as_a_whole altogether collectively")
 _PERIODS = {
@@ -77,7 +84,9 @@ def _polarity(said: str, rules: Sequence[str]) -> Iterator[str]:
         yield "The intent says not to block something, and the draft only denies."
 
 
-_NO_STRINGS = r"\b(?:no|without)(?: \w+)? (?:restrict|limit|matter|constraint|exception|condition|schedule|problem|expir)\w*"
+_NO_STRINGS = (
+    r"\b(?:no|without)(?: \w+)? (?:restrict|limit|matter|constraint|exception|condition|schedule|problem|expir)\w*"
+)
 
 
 def _direction(said: str, rules: Sequence[str]) -> Iterator[str]:
@@ -89,15 +98,20 @@ def _direction(said: str, rules: Sequence[str]) -> Iterator[str]:
         if len(drafted & {(one, other), (other, one)}) == 1 and not re.search(r"\b(?:from|only|one)\b", said):
             yield "The intent is about both directions, and the draft about one."
     amounts = " ; ".join(rule for rule in rules if rule.startswith(_AMOUNTS))
-    if re.search(r" (?:for|between) ", amounts) and len(rules) == 1 and bool(_DOWN.search(said)) != bool(_UP.search(said)):
+    if (
+        re.search(r" (?:for|between) ", amounts)
+        and len(rules) == 1
+        and bool(_DOWN.search(said)) != bool(_UP.search(said))
+    ):
         yield "The intent is about one direction, and the draft about both."
 
 
 def _scope(said: str, rules: Sequence[str]) -> Iterator[str]:
     drafted = " ; ".join(rules)
-    if re.search(r"\b(?:except|apart from|other than|excluding)\b", said) and len(rules) == 1 and "except" not in drafted:
-        if not drafted.startswith("allow") or not (_NEGATES.search(said) or _FORBIDS.search(said)):
-            yield "The intent makes an exception, and the draft makes none."
+    excepts = re.search(r"\b(?:except|apart from|other than|excluding)\b", said)
+    lets_through = drafted.startswith("allow") and (_NEGATES.search(said) or _FORBIDS.search(said))
+    if excepts and len(rules) == 1 and "except" not in drafted and not lets_through:
+        yield "The intent makes an exception, and the draft makes none."
     if re.search(r"^only (?:the )?E\d+", said) and all(rule.startswith("allow") for rule in rules):
         yield 'The intent says "only", and the draft denies nobody else.'
     if any(rule.startswith(_AMOUNTS) for rule in rules):

@@ -13,12 +13,14 @@ from schemas.policy import Access
 _BRACKET = r"\s*\((?:i\.e\.,? |that's |that is )?(?:the )?"
 _JOINS = {
     Kind.ENDPOINT: re.compile(
-        rf"(?:['’]s?)? +(?:(?:subnet|network|range|host|server|prefix) +)?(?:(?:in|at|on|within|inside|of) +(?:the +)?)?"
+        rf"(?:['’]s?)? +(?:(?:subnet|network|range|host|server|prefix) +)?(?:(?:in|at|on|within|inside"
+        rf"|of) +(?:the +)?)?"
         rf"|(?: (?:subnet|network|range|host|server))?{_BRACKET}",
         re.IGNORECASE,
     ),
     Kind.SERVICE: re.compile(rf"(?: traffic)?(?: +(?:(?:on|over|using|via) +)?|{_BRACKET})", re.IGNORECASE),
 }
+_SAMPLED = 100
 _PROTOCOLS = ("tcp", "udp", "sctp")
 
 
@@ -34,6 +36,10 @@ def narrow(text: str, mentions: Iterable[Mention], names: Names) -> list[Mention
 
 
 def _merge(text: str, first: Mention, second: Mention, names: Names) -> Mention | None:
+    if (first.kind, second.kind) == (Kind.ENDPOINT, Kind.MIDDLEBOX):
+        # "The campus firewall" is just the firewall. "The annex firewall" may say where a rule applies.
+        owned = text[first.end : second.start] in (" ", "'s ") and _is_the_whole_network(first, names)
+        return second.model_copy(update={"start": first.start}) if owned else None
     if first.kind is not second.kind or first.kind not in _JOINS:
         return None
     join = _JOINS[first.kind].fullmatch(text, first.end, second.start)
@@ -46,6 +52,15 @@ def _merge(text: str, first: Mention, second: Mention, names: Names) -> Mention 
         question = f"{first.value} and {second.value} are not the same in the inventory. Which is meant?"
         one = first.model_copy(update={"value": None, "question": question, "choices": (first.value, second.value)})
     return one and one.model_copy(update={"start": first.start, "end": second.end + bracketed})
+
+
+def _is_the_whole_network(mention: Mention, names: Names) -> bool:
+    if not mention.value:
+        return False
+    extent = _extent("endpoint", mention.value, names)
+    endpoints = names.inventory.endpoints
+    sample = [names.extent("endpoint", endpoint.name) for endpoint in endpoints[:: len(endpoints) // _SAMPLED + 1]]
+    return sum(map(extent.covers, sample)) > max(0.75 * len(sample), 2)
 
 
 def _one_endpoint(first: Mention, second: Mention, names: Names) -> Mention | None:

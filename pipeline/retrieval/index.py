@@ -2,11 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import combinations
 from typing import NamedTuple
 
 from pipeline.language.names import Names
 from pipeline.retrieval.words import joined, letters, name_words, singular, units
 from schemas.mention import Kind
+
+_LONGEST_INITIALS = 6
 
 Bag = tuple[str, ...]
 """A name's units, sorted."""
@@ -69,8 +72,9 @@ class NameIndex:
             self.containing[unit].add(spelling)
             if unit[-1].isdigit():
                 self.numbered[letters(unit)].add(spelling)
-        if len(spelling.units) > 1 and all(unit.isalpha() for unit in spelling.units):
-            self.initials["".join(unit[0] for unit in spelling.units)].add(spelling.units)
+        for first, last in combinations(range(len(spelling.units[:_LONGEST_INITIALS])), 2):
+            if all(map(str.isalpha, run := spelling.units[first : last + 1])):
+                self.initials["".join(unit[0] for unit in run)].add(run)
 
     def _subdivisions(self) -> frozenset[str]:
         """Words such as "office", where "Arts" and "Arts office" are both endpoints, and so are other such pairs."""

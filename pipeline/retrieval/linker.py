@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from rapidfuzz import fuzz
 from rapidfuzz.process import extract
 
-from pipeline.retrieval.index import Entry, NameIndex, bag
+from pipeline.retrieval.index import Entry, NameIndex, Spelling, bag
 from pipeline.retrieval.matching import Match, entries_of, loose_matches
 from pipeline.retrieval.variants import Variants
-from pipeline.retrieval.vocabulary import is_request_word
+from pipeline.retrieval.vocabulary import is_request_word, request_words
 from pipeline.retrieval.words import Token, name_words, singular, units
 from schemas.mention import Kind
 
@@ -61,13 +62,9 @@ class Linker:
             start, end = run[0].start, run[-1].end
             if len(inside) == 1 and (inside[0].start, inside[0].end) == (start, end):
                 found += inside
-            elif inside and (any(m.whole for m in inside) or " " not in text[start:end]):
-                found.append(Match(start, end, self._resembling(text[start:end], inside), missed=True))
-            elif inside:
-                found.append(Match(start, end, self._resembling(text[start:end], inside), whole=False, missed=True))
-            elif len(run) > 1 and run[-1].word.isdigit() and run[0].word in self._index.words:
-                if like := self._resembling(text[start:end], ()):
-                    found.append(Match(start, end, like, missed=True))
+            elif inside or (run[-1].word.isdigit() and len(run) > 1 and len(run[0].word) > 1):
+                like = self._resembling(text[start:end], inside)
+                found += [Match(start, end, like, whole=any(m.whole for m in inside), missed=True)] * bool(like)
         return found
 
     def _continues(self, text: str, left: Token, right: Token, at: dict[int, Match]) -> bool:
@@ -98,7 +95,8 @@ class Linker:
         entries = {entry for match in inside for entry in match.entries}
         stems = [singular(word) for word in name_words(written)]
         having = [self._index.containing.get(u) or self._index.numbered.get(u) for u in {*units(stems), *stems}]
-        entries.update(entries_of(min(filter(None, having), key=len, default=())))
+        rarest: set[Spelling] = min(filter(None, having), key=len, default=set())
+        entries.update(entries_of(rarest))
         return _closest(written, entries)
 
     def _distribute(self, text: str, matches: list[Match]) -> list[Match]:
@@ -141,13 +139,23 @@ class Linker:
         ]
         written = text[part.start : part.end]
         distinctive = not all(map(self._is_english, name_words(written))) or any(map(str.isdigit, written))
-        if len(entries := entries_of(completed)) == 1 and (distinctive or _follows_a_name(text, part, others)):
+        if len(entries := entries_of(completed)) == 1 and (distinctive or _is_paired(text, part, others)):
             return replace(part, entries=entries, whole=True)
         if len(part.entries) > 1 or part.cost or part.entries[0].kind is Kind.SERVICE:
             return None
         proper = written[0].isupper() and not written.isupper() and bool(re.search(r"\w,? $", text[: part.start][-3:]))
         described = len(part.units) > 1 or bool(_PLACE_NOUN.match(text, part.end))
-        return replace(part, whole=True) if distinctive or proper or described else None
+        enough = distinctive or proper or described or self._is_head(written, part)
+        return replace(part, whole=True) if enough else None
+
+    def _is_head(self, written: str, part: Match) -> bool:
+        """ "Oslo" for depot-oslo, beside other depots, and "tills" for shop-tills."""
+        for spelling in self._index.spellings[part.entries[0]]:
+            if len(spelling.units) == 2 and spelling.units[1:] == part.units:
+                fellows = self._index.containing[spelling.units[0]]
+                if len(entries_of(islice(fellows, 20))) > 1 if written[0].isupper() else written.endswith("s"):
+                    return True
+        return False
 
 
 def _longest(matches: list[Match], words: Sequence[Token]) -> list[Match]:
@@ -169,20 +177,30 @@ def _says_more(part: Match, clashes: list[Match], words: Sequence[Token]) -> boo
 
 
 def _is_a_figure_of_speech(text: str, match: Match, others: Sequence[Match]) -> bool:
-    """Neither "ping the duty engineer" nor "ping times" is about ICMP."""
-    if text[match.start : match.end].lower() != "ping":
-        return False
-    contacts = (o for o in others if o.entries and o.entries[0].kind is Kind.CONTACT and o.start > match.end)
-    pinged = any(text[match.end : contact.start].lower() in (" ", " the ") for contact in contacts)
-    return pinged or text[match.end :].lower().startswith(" time")
+    """Names that are everyday words here: "ping the duty engineer", "FTP servers", "5 GB per hr", "hi team"."""
+    word = text[match.start : match.end].lower()
+    if word == "ping":
+        contacts = (o for o in others if _is_of(Kind.CONTACT, o) and o.start > match.end)
+        pinged = any(text[match.end : contact.start].lower() in (" ", " the ") for contact in contacts)
+        return pinged or text[match.end :].lower().startswith(" time")
+    if singular(word) == "server":
+        return any(_is_of(Kind.SERVICE, other) and other.end + 1 == match.start for other in others)
+    if word == "hr":
+        return text[: match.start].lower().endswith(("per ", "b/"))
+    return bool(match.cost) and _is_of(Kind.SERVICE, match) and word in request_words()
 
 
-def _follows_a_name(text: str, part: Match, others: Sequence[Match]) -> bool:
-    return any(o.whole and o.end < part.start and _AND.fullmatch(text, o.end, part.start) for o in others)
+def _is_paired(text: str, part: Match, others: Sequence[Match]) -> bool:
+    gaps = (text[min(o.end, part.end) : max(o.start, part.start)] for o in others if o.whole)
+    return any(gap in (" to ", " to the ") or _AND.fullmatch(gap) for gap in gaps)
+
+
+def _is_of(kind: Kind, match: Match | None) -> bool:
+    return match is not None and any(entry.kind is kind for entry in match.entries)
 
 
 def _is_endpoint(match: Match | None) -> bool:
-    return match is not None and any(entry.kind is Kind.ENDPOINT for entry in match.entries)
+    return _is_of(Kind.ENDPOINT, match)
 
 
 def _of_one_kind(text: str, match: Match) -> Match:

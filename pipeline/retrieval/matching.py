@@ -12,7 +12,7 @@ from pipeline.retrieval.vocabulary import is_request_word
 from pipeline.retrieval.words import CONNECTORS, FUNCTION_WORDS, Token, joined, singular, units
 
 _INSIDE_A_NAME = re.compile(r"[ \t]*[-–_/&+'’#]?[ \t]*|[.:]")
-_MAX_READINGS = 16
+_MAX_READINGS = 64
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,8 @@ def divide(text: str, mentions: Sequence[Mention]) -> tuple[Part, ...]:
     if not any(weights.values()):
         return whole(text)
     # What comes before the first rule or after the last may qualify them all: "Weekdays only."
-    opening, closing = [], []
+    opening: list[Span] = []
+    closing: list[Span] = []
     while not weights[sentences[0]]:
         opening.append(sentences.pop(0))
     while not weights[sentences[-1]]:

@@ -18,8 +18,8 @@ from pipeline.retrieval.literals import read_literals
 from pipeline.retrieval.matching import Match, exact_matches
 from pipeline.retrieval.parts import divide
 from pipeline.retrieval.variants import Variants
-from pipeline.retrieval.vocabulary import is_request_word
-from pipeline.retrieval.words import Token, tokens
+from pipeline.retrieval.vocabulary import AFTER_A_NAME, is_request_word
+from pipeline.retrieval.words import Token, name_words, singular, tokens
 from pipeline.settings import Settings
 from schemas.mention import Kind, Mention, Unknown
 from schemas.messages import MAX_INTENT_CHARACTERS, GroundedIntent, Intent
@@ -29,8 +29,9 @@ if TYPE_CHECKING:
 
 SUGGEST_FROM = 0.5
 """The similarity from which an entry is offered as a choice."""
-LINK_FROM, LINK_MARGIN = 0.8, 0.15
-"""The similarity, and the lead over the next entry, from which words are linked by meaning alone."""
+LINK_FROM, LINK_MARGIN = 0.87, 0.15
+"""The similarity, and the lead over the next entry, from which words are linked by meaning alone. Words that are
+merely related come close: "upstairs" and "downstairs" have 0.86."""
 
 _WHERE_A_NAME_GOES = re.compile(
     r"(?:^|\b(?:from|to|for|via|through|between|and|except|of|on|at|block|deny|allow|let|add|limit|cap|notify) )"
@@ -73,7 +74,9 @@ class Retriever:
 
         rest = list(_outside(words, mentions))
         respelt = {t.word: meant for t in rest if (meant := self._variants.respelt(t.word))}
-        unknown = _unknown(text, [t for t in rest if t.word not in respelt], hints)
+        after_names = {mention.end + 1 for mention in mentions if mention.entry}
+        strange = [t for t in rest if t.word not in respelt and _is_strange(t, t.start in after_names)]
+        unknown = _unknown(text, strange, hints)
         if self._by_meaning:
             linked, unknown = self._link_by_meaning(text, unknown)
             mentions += linked
@@ -114,8 +117,10 @@ class Retriever:
         linked, suggested = [], {}
         for words, near in zip(sought, self._meanings.neighbours([text[u.start : u.end] for u in sought]), strict=True):
             best, lead = near[0], near[0].similarity - (near[1].similarity if len(near) > 1 else 0)
-            # Words that share a word with some name are a near miss, however alike in meaning.
-            apart = self._index.words.isdisjoint(token.word for token in tokens(text[words.start : words.end]))
+            # A proper name has no synonyms, and words that some name has too are a near miss.
+            written = text[words.start : words.end]
+            apart = written[1:].islower() and self._index.words.isdisjoint(name_words(written))
+            apart = apart and (written.islower() or words.start == 0)
             if best.similarity >= LINK_FROM and lead >= LINK_MARGIN and apart and not best.described:
                 linked.append(_mention(text, Match(words.start, words.end, (best.entry,))))
             else:
@@ -151,11 +156,17 @@ def _mention(text: str, match: Match) -> Mention:
     )
 
 
+def _is_strange(token: Token, follows_a_name: bool) -> bool:
+    if singular(token.word) in AFTER_A_NAME:
+        return not follows_a_name
+    return not (token.word.isdigit() or is_request_word(token.word))
+
+
 def _unknown(text: str, words: Sequence[Token], hints: Sequence[Match]) -> list[Unknown]:
     found = [Unknown(start=h.start, end=h.end, choices=tuple(entry.name for entry in h.entries)) for h in hints]
     runs: list[list[int]] = []
     for token in words:
-        if token.word.isdigit() or is_request_word(token.word) or any(overlaps(h, *token[:2]) for h in hints):
+        if any(overlaps(h, *token[:2]) for h in hints):
             continue
         if runs and re.fullmatch(r"[-_ ]?|\d+", text[runs[-1][1] : token.start]):
             runs[-1][1] = token.end

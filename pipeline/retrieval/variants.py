@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rapidfuzz.distance import OSA, LCSseq
-from rapidfuzz.process import extract
 
-from pipeline.retrieval.index import NameIndex
+from pipeline.retrieval.index import NameIndex, bag
 from pipeline.retrieval.vocabulary import is_request_word, request_words
 from pipeline.retrieval.words import FUNCTION_WORDS, fold, letters, singular
 
 SHORTENED, MISSPELT = 2, 3
+_EVERYDAY = 6
+"""Uses in the training text."""
 
 
 class Variant(NamedTuple):
@@ -36,7 +37,7 @@ def _abbreviations() -> dict[str, list[tuple[str, ...]]]:
 
 def one_slip_from(word: str, words: Iterable[str]) -> list[str]:
     """Short words differ on purpose (sftp, smtp), so in those only two swapped letters count as a slip."""
-    found = (match for match, _, _ in extract(word, words, scorer=OSA.distance, score_cutoff=1, limit=None))
+    found = (match for match in words if OSA.distance(word, match, score_cutoff=1) <= 1)
     return [match for match in found if len(word) > 4 or (len(word) == 4 and sorted(match) == sorted(word))]
 
 
@@ -53,7 +54,9 @@ class Variants:
     def _of(self, written: str, opens_sentence: bool) -> tuple[Variant, ...]:
         word = fold(written)
         stem = singular(word)
-        found = [Variant((stem,), alone=stem == word or self._is_plural(written, stem))] * (stem in self._index.words)
+        # "Hi team" isn't about Teams, nor "the server" about the servers.
+        alone = request_words()[word] < _EVERYDAY and (stem == word or self._is_plural(written, stem))
+        found = [Variant((stem,), alone=alone)] * (stem in self._index.words)
         if word in FUNCTION_WORDS and not written.isupper():
             return tuple(found)
         ordinary = is_request_word(word)
@@ -63,7 +66,8 @@ class Variants:
             found.append(Variant(long, 1, alone=not ordinary or bool(capitals)))
         if not ordinary:
             # Two letters are the initials of something in any large inventory.
-            found += [Variant(long, SHORTENED, len(capitals) > 2) for long in self._index.initials.get(capitals, ())]
+            longs = sorted(self._index.initials.get(capitals, ()))
+            found += [Variant(long, SHORTENED, len(capitals) > 2 and bag(long) in self._index.bags) for long in longs]
         if stem not in self._index.words and len(word) > 2:
             capitalised = written[0].isupper() and not opens_sentence
             found += self._guesses(word, ordinary, capitalised)
@@ -85,19 +89,20 @@ class Variants:
                 yield Variant((long,), SHORTENED, not ordinary and (capitalised or not self._is_english(word)))
             elif no_vowels:
                 yield Variant((long,), SHORTENED, alone=False)
-        if not ordinary and (slips := one_slip_from(word, self._near(word)) or one_slip_from(stem, self._near(word))):
-            if not self._is_english(word):
-                alone = not one_slip_from(word, self._request_words) or any(map(is_request_word, slips))
-                yield from (Variant((slip,), MISSPELT, alone) for slip in slips)
+        if ordinary or self._is_english(word):
+            return
+        if slips := one_slip_from(word, self._near(word)) or one_slip_from(stem, self._near(word)):
+            alone = not one_slip_from(word, self._request_words) or any(map(is_request_word, slips))
+            yield from (Variant((slip,), MISSPELT, alone) for slip in slips)
 
     def _near(self, word: str) -> list[str]:
         return [known for initial in dict.fromkeys(word[:2]) for known in self._by_initial.get(initial, ())]
 
     def respelt(self, word: str) -> str | None:
         """The request word that this one misspells, if one stands out."""
-        if is_request_word(word):
+        if is_request_word(word) or word in request_words() or self._is_english(word):
             return None
         slips = sorted(one_slip_from(word, self._request_words), key=request_words().__getitem__, reverse=True)
-        if not slips or self._is_english(word):
+        if not slips:
             return None
         return slips[0] if len(slips) == 1 or request_words()[slips[0]] > 2 * request_words()[slips[1]] else None

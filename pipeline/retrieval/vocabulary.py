@@ -2,16 +2,30 @@
 
 from collections import Counter
 from functools import cache
+from pathlib import Path
 
 from pipeline.retrieval.words import FUNCTION_WORDS, singular, tokens
 from pipeline.tuning.sentences import ASIDE, SLOT, corpus
 
+NAMING = frozenset(
+    """academy admin agency api backhaul backup bastion camera campus cluster college contractor council east
+    email emergency engineer game gaming headend hostile hotel internal iot laptop legacy lesson library
+    maritime ministry museum north partner payment platinum print remote residential resident responder
+    roamer school social south speedtest supplier tenant tethering timesheet trading unauthorised update
+    vendor vip vm web website west""".split()
+)
+"""The training text has these in passing. In a request they name something, so they must be linked or asked about."""
+
+AFTER_A_NAME = frozenset("backup chat conferencing gaming staff streaming video website".split())
+"""Likewise, except that they add nothing straight after a name: "Zoom video", "pharmacy staff"."""
+
 
 @cache
 def request_words() -> Counter[str]:
-    """How often each stands outside the asides of the training text's translatable intents."""
+    """How often each stands outside the asides of the training text's translatable intents, plus fillers."""
     text = "\n".join(SLOT.sub(" ", ASIDE.sub(" ", s.text)) for s in corpus() if not s.declined)
-    return Counter(token.word for token in tokens(text)) + Counter(FUNCTION_WORDS)
+    filler = Path(__file__).with_name("filler.txt").read_text("utf-8").split()
+    return Counter([*(token.word for token in tokens(text)), *FUNCTION_WORDS, *filler])
 
 
 @cache
@@ -29,7 +43,7 @@ def _stem(word: str) -> str:
 
 
 def is_request_word(word: str) -> bool:
-    return word in request_words() or _stem(word) in _stems()
+    return singular(word) not in NAMING and (word in request_words() or _stem(word) in _stems())
 
 
 @cache

@@ -9,12 +9,13 @@ _TOKEN = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*)+|\d+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
 
 # These may stand inside a name that is said in another order: "the lab of Arts", "Arts's lab".
-CONNECTORS = frozenset("of in at on the s".split())
+CONNECTORS = frozenset(["of", "in", "at", "on", "the", "s"])
 
 # A name spelt like one of these is only a name in capitals: "IT", "US".
 FUNCTION_WORDS = frozenset(
-    """a ah all am an and any are as at be but by can do for from go has he hi i if in is it may me my no nor not now of
-    off oh ok on one or our out per s so t the them then they this to up us via was we who will with you""".split()
+    """a ah all am an and any are as at be but by can do for from go has he hi i if in is it may me my no nor
+    not now of off oh ok on one or our out per s so t the them then they this to up us via was we who
+    will with you""".split()
 )
 
 

@@ -50,15 +50,15 @@ def example(sentence: Sentence, network: Network, random: Random) -> Example | N
     if any(mention and mention.value for slot, mention in found.items() if slot[0] in "XY"):
         return None
     settled = [mention.value for mention in found.values() if mention and mention.value]
-    if len(set(settled)) < len(settled) or any(m and m.kind != slot[0] for slot, m in found.items() if slot[0] in "RVDPN"):
+    if len(set(settled)) < len(settled) or any(
+        m and m.kind != slot[0] for slot, m in found.items() if slot[0] in "RVDPN"
+    ):
         return None
     answer = sentence.answer if sentence.declined else _answer(sentence, found, marked, asides)
     return Example(network, grounded, request(grounded, grounded.parts[0]), f" {answer}") if answer else None
 
 
-def _fill(
-    sentence: Sentence, network: Network, random: Random
-) -> tuple[str, dict[str, tuple[int, int]], list[range]]:
+def _fill(sentence: Sentence, network: Network, random: Random) -> tuple[str, dict[str, tuple[int, int]], list[range]]:
     text, opened = "", None
     words: dict[str, str] = {}
     slots: dict[str, tuple[int, int]] = {}

@@ -80,7 +80,7 @@ def _model(base: Path, recipe: Recipe, fast: bool) -> PeftModel:
         config = LoraConfig(r=16, lora_alpha=32, target_modules="all-linear", task_type="CAUSAL_LM")
         model = get_peft_model(plain, config, autocast_adapter_dtype=False)
     if fast:
-        for layer in plain.base_model.layers:
+        for layer in plain.get_submodule("model.layers").children():
             layer.compile(dynamic=True)
     return model
 
@@ -130,11 +130,13 @@ def _loss(model: PeftModel, batch: list[Row]) -> torch.Tensor:
         ids[row, : len(prompt) + len(answer)] = torch.tensor(prompt + answer)
         labels[row, len(prompt) : len(prompt) + len(answer)] = torch.tensor(answer)
     plain = model.get_base_model()
-    hidden = plain.base_model(input_ids=ids[:, :-1].contiguous(), use_cache=False).last_hidden_state
+    hidden = plain.get_submodule("model")(input_ids=ids[:, :-1].contiguous(), use_cache=False).last_hidden_state
     scored = labels[:, 1:] != _NO_LOSS
-    logits = plain.get_output_embeddings()(hidden[scored])
+    logits = plain.get_submodule("lm_head")(hidden[scored])
     # Summed, so that a token counts the same in a batch of short refusals as in one of long policies.
-    return torch.nn.functional.cross_entropy(logits.float(), labels[:, 1:][scored], reduction="sum") / (BATCH_TOKENS / 4)
+    return torch.nn.functional.cross_entropy(logits.float(), labels[:, 1:][scored], reduction="sum") / (
+        BATCH_TOKENS / 4
+    )
 
 
 def _save(model: PeftModel, folder: Path, recipe: Recipe, step: int, settings: Settings) -> None:

@@ -8,7 +8,13 @@ from pipeline.tuning.networks import lexicon
 from pipeline.tuning.sentences import ASIDE, CHOICE, SLOT, Sentence
 
 _BARE_SLOT = re.compile(r"\b[A-Z]\d\b")
-_TICKETS = ("[[CHG0012345: ]]{}", "[[Ticket 4471 - ]]{}", "{}[[ (ticket 982)]]", "{}[[, ref INC-20417]]", "[[#3318 ]]{}")
+_TICKETS = (
+    "[[CHG0012345: ]]{}",
+    "[[Ticket 4471 - ]]{}",
+    "{}[[ (ticket 982)]]",
+    "{}[[, ref INC-20417]]",
+    "[[#3318 ]]{}",
+)
 _ALWAYS = (" at all times", " always", " 24/7", " anytime", " every day", ", no time limits", " from now on", " daily")
 
 
@@ -30,7 +36,9 @@ def vary(sentence: Sentence, other: Sentence, random: Random) -> Sentence:
     if random.random() < 0.3:
         text = text.rstrip(".") + random.choice(("", "."))
     if random.random() < 0.15:
-        text = re.sub(r"\bthe (?=\{)", "", text) if "the {" in text else re.sub(r"(?<=[a-z] )\{(?=[UHZ])", "the {", text)
+        text = (
+            re.sub(r"\bthe (?=\{)", "", text) if "the {" in text else re.sub(r"(?<=[a-z] )\{(?=[UHZ])", "the {", text)
+        )
     return Sentence(text, sentence.answer)
 
 
@@ -88,7 +96,9 @@ def _unsayable(sentence: Sentence, random: Random) -> Sentence:
     if parties and draw < 0.55:
         slot = f"{{{random.choice(parties)}}}"
         if draw < 0.25:
-            return Sentence(sentence.text.replace(slot, f"{random.choice(lexicon('adjectives'))} {slot}"), Refusal.UNSUPPORTED)
+            return Sentence(
+                sentence.text.replace(slot, f"{random.choice(lexicon('adjectives'))} {slot}"), Refusal.UNSUPPORTED
+            )
         stranger = random.choice(("{X9}", "{X9}", f"{slot} and {{X9}}", f"{{X9}} and {slot}", f"{slot} except {{X9}}"))
         return Sentence(sentence.text.replace(slot, stranger), Refusal.NAME)
     if "{S1}" in sentence.text and "S1" in sentence.answer and draw < 0.7:
@@ -101,7 +111,10 @@ def _joined(first: Sentence, second: Sentence, random: Random) -> Sentence:
     both = (first, second)
     if not all(map(_is_one_clause, both)) or len(first.text + second.text) > 150:
         return first
-    if any(s.answer in (Refusal.CHATTER, Refusal.NAME, Refusal.MEANING) or not s.declined and "{" not in s.text for s in both):
+    if any(
+        s.answer in (Refusal.CHATTER, Refusal.NAME, Refusal.MEANING) or (not s.declined and "{" not in s.text)
+        for s in both
+    ):
         return first
     if max(slot[1] for slot in SLOT.findall(first.text + second.text + "{A1}")) > "3":
         return first

@@ -33,7 +33,7 @@ _MISSPELT_RATE = re.compile(r"[ -]?([kmg])(?:pbs|bsp|bp|bpss|bbps|bph)\b")
 _MULTIPLIER = re.compile(r"(?: ?(k)|(m)|(bn))\b| (m)\b(?= [a-z]{2,12}s\b)")
 _COUNT_OF = re.compile(r" (?:\w{1,12} )?(?:sessions|devices|users|subscribers|connections|ues)\b")
 _COUNT_BEFORE = re.compile(r"\b(?:sessions?|devices|subscribers|connections|ues) (?:(?!for )[a-z<>=]{1,8} ){1,3}$")
-_WORD_END = re.compile(r"(?!\w|[-/.][a-z]|:\d|'s)")
+_WORD_END = re.compile(r"(?!\w|(?!-way|-path)[-/.][a-z]|:\d|'s)")
 _RANGE_HEAD = re.compile(
     rf"(?:\bfrom ({QUANTITY})(?: (?:up |down )?to | ?- ?)|\bbetween ({QUANTITY})(?: and | ?- ?)"
     rf"|(?<![\w.,/-])({QUANTITY})[-/]|\b(?:to|at|of|for|by|under|below|above|over) ({QUANTITY}) (?:to|or) )$"
@@ -41,7 +41,7 @@ _RANGE_HEAD = re.compile(
 _RANGE_LINKS = ("to ", "and ", "or ", "-", "- ", "/")
 _NEGATIVE = re.compile(r"(?:(?<![^ (=<>:])-|\bminus |\bnegative )$")
 _WORD_BEFORE = re.compile(rf"\b(?:{SMALL}|hundred|thousand|(?:third|fifth|eighth)s? of)[ -]$")
-_NAME_BEFORE = re.compile(r"[a-z_][\w./-]{0,20}[-/]$|[a-z]\.$")
+_NAME_BEFORE = re.compile(r"[a-z_][\w./-]{0,20}[-/](?<!\bsub-)$|[a-z]\.$")
 # "a day" measures time only after these; elsewhere it is a period, as in "5 GB a day".
 _TAKES_DURATION = re.compile(
     r"(?:^ ?|\b(?:for|than|over|under|below|above|within|after|lasting|lasts?|least|most|to|of|exceeds?|beyond|past"

@@ -188,7 +188,11 @@ def _options(first: Time, last: Time, hint: str | None) -> list[tuple[int, int]]
         if first.twelve_hour or nearest == end % DAY:
             return [(start, nearest)]
         # "18:00-8:00" is on the 24-hour clock throughout, but "09:00-5:00" may not be.
-        return [(start, end)] if start >= 16 * 60 and end != NOON else [(start, nearest), (start, end)]
+        return (
+            [(start, end)]
+            if start >= 16 * 60 and (end != NOON or last.has_minutes)
+            else [(start, nearest), (start, end)]
+        )
     if last.sure:
         nearest = (end - ((end - start) % NOON or NOON)) % DAY
         if not last.twelve_hour:

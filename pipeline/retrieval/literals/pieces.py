@@ -9,7 +9,7 @@ from pipeline.retrieval.literals.scan import Reading
 TO = r"(?: ?(?:--?|->|→|~|\.\.) ?|[ -](?:to|till|til|'til|until|through to|through|thru|up to|up until)[ -])"
 """What stands between the ends of a range."""
 
-ENDING = r",? (?:and )?(?:ending|ends|finishing|stopping|end) (?:at |on )?"
+ENDING = r",? (?:and )?(?:ending|ends|finishing|finish|stopping|stop|end) (?:at |on )?"
 
 NUMBERED = re.compile(
     r"\b(?:vlans?|floors?|rooms?|labs?|racks?|buildings?|sites?|cells?|channels?|dscp|levels?|extensions?|ids?) $"
