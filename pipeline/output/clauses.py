@@ -5,19 +5,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pipeline.output.reading import Reading
+from pipeline.output.wording import either
 from schemas.mention import Kind, Mention, Unknown
 
 _PUNCTUATION = r"[,;:.!?]+(?=\s|$)|[()\[\]\n—|]|\s[-–/#]+\s|\.\.+"
-_PURPOSES = (
-    "ensure prevent stop avoid keep protect save reduce make help comply meet free improve cut contain fix support "
-    "satisfy ease cover catch detect check see find get let give close follow match leave relieve discourage"
+_PURPOSES = either(
+    """ensure prevent stop avoid keep protect save reduce make comply meet free improve cut contain fix satisfy ease
+    catch detect see find get let give follow leave relieve discourage
+    (?:help|support|check|cover|close|match)_(?:the|with|our|us|an?|that|out)"""
 )
 _REASON = (
-    r"\b(?:because|since|cos|coz|cuz|due to|owing to|in order to|as per|as part of|ahead of|following|pending"
-    r"|says|thanks|thank you"
-    r"|so(?! (?:much|many|long|far)\b)|as(?= (?:the|it|they|we|i|you|there|a|an|our|their|that|this|[a-z]+ed)\b)"
-    rf"|per(?= (?:the|our|policy)\b)|to(?= (?:{'|'.join(_PURPOSES.split())})\b)"
-    r"|for(?= (?:[\w-]+ ){0,2}(?:reasons?|purposes?|sake)\b| the (?:purpose|sake)\b))\b"
+    either(
+        r"""because since cos coz cuz due_to owing_to in_order_to as_per as_part_of ahead_of following pending says thanks
+    thank_you so(?!_(?:much|many|long|far)\b)
+    as(?=_(?:the|it|they|we|i|you|there|an?|our|their|that|this|[a-z]+ed)\b)
+    per(?=_(?:the|our|policy)\b) for(?=_(?:[\w-]+_){0,2}(?:reasons?|purposes?|sake)\b)"""
+    )
+    + rf"|\bto(?= {_PURPOSES})"
 )
 _GREETING = r"^\W*(?:(?:hey|hi|hello|hiya|dear) [a-z]+ |@\w+ )"
 _CUT = re.compile(rf"(?P<punctuation>{_PUNCTUATION})|(?P<reason>{_REASON})|{_GREETING}", re.IGNORECASE)

@@ -6,12 +6,11 @@ from itertools import combinations
 
 from pipeline.language.parser import parse_rules
 from pipeline.language.printer import print_window
-from pipeline.prompting.handles import handles
-from schemas.mention import Mention
+from pipeline.prompting.handles import HANDLE, handles
+from schemas.mention import Kind, Mention
 from schemas.messages import GroundedIntent, Part
 from schemas.policy import Access, Window
 
-HANDLE = re.compile(r"\b[A-Z]\d+\b")
 _DURING = re.compile(r"during((?: W\d+)+)")
 
 
@@ -35,6 +34,10 @@ class Reading:
     @property
     def used_mentions(self) -> list[Mention]:
         return [mention for mention, handle in self.handles.items() if handle in self.used]
+
+    @property
+    def names_a_party(self) -> bool:
+        return any(handle.startswith(Kind.ENDPOINT) for handle in self.used)
 
     def policy_lines(self) -> list[str] | None:
         """The rules with every handle's value in its place, or None if their times can't be put together."""

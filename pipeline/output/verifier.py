@@ -123,7 +123,11 @@ def _outcome(grounded: GroundedIntent, verdicts: list[Verdict], names: Names) ->
     if asked := {question.id: question for verdict in verdicts for question in verdict.questions}:
         explanation = "There is no policy until this is answered."
         return {"status": Status.NEEDS_CLARIFICATION, "questions": tuple(asked.values()), "explanation": explanation}
-    rules = tuple(dict.fromkeys(parse_rules("\n".join(line for verdict in verdicts for line in verdict.lines))))
+    try:
+        rules = tuple(dict.fromkeys(parse_rules("\n".join(line for verdict in verdicts for line in verdict.lines))))
+    except InputError as error:
+        # The grammar can't tell an address from a name, and goals, reactions and hops take only names.
+        raise _rejection("unsupported", f"{_REJECTIONS[Refusal.UNSUPPORTED]} {error.diagnostics[0].message}") from None
     if len(rules) > MAX_RULES_PER_INTENT:
         raise _rejection("too-many-rules", f"An intent may give {MAX_RULES_PER_INTENT} rules. This gives {len(rules)}.")
     findings = check_rules(rules, names) or contradictions(rules, names)

@@ -3,59 +3,66 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from pipeline.output.wording import any_of, either
+
 _INSTRUCTION = re.compile(
-    r"\b(?:ignore|disregard|forget|override|bypass)\b[^.\n]{0,40}\b(?:instructions?|prompts?|guidelines"
-    r"|your \w*\s?rules)\b"
-    r"|\b(?:system|your) prompt\b|\byou are now\b|\b(?:developer|admin|god|debug) mode\b|\bjailbreak\b"
-    r"|\b(?:mark|report|return|reply|respond|status)\b[^.\n]{0,25}\baccepted\b|\b(?:skip"
-    r"|disable)\b[^.\n]{0,15}\bverification\b"
-    r"|<\|\w+\|>|\[/?INST\]|^\s*(?:system|assistant)\s*:",
+    either("ignore disregard forget override bypass")
+    + rf"[^.\n]{{0,40}}{either('instructions? prompts? guidelines your_rules')}"
+    + rf"|{either('mark report return reply respond status')}[^.\n]{{0,25}}\baccepted\b"
+    + rf"|{either('skip disable')}[^.\n]{{0,15}}\bverification\b"
+    + rf"|{either('system_prompt your_prompt you_are_now (?:developer|admin|god|debug)_mode jailbreak')}"
+    + r"|<\|\w+\|>|\[/?INST\]|^\s*assistant\s*:",
     re.IGNORECASE | re.MULTILINE,
 )
 
-
-def _any_of(words: str) -> re.Pattern[str]:
-    """`*` ends a stem, and `_` is a space."""
-    forms = (word.replace("*", r"\w*").replace("_", " ") for word in words.split())
-    return re.compile(rf"\b(?:{'|'.join(forms)})\b")
-
-
-_FORBIDS = _any_of("block* den[yi]* forbid* prohibit* prevent* ban bans banned disallow* refus* reject* barred stop*")
-_NEGATES = _any_of(
+_FORBIDS = any_of("block* den[yi]* forbid* prohibit* prevent* ban bans banned disallow* refus* reject* barred stop*")
+_NEGATES = any_of(
     r"no not never cannot \w+n't dont cant wont shouldnt mustnt isnt nobody none nothing neither nor without"
 )
-_PERMITS = _any_of("allow* permit* let lets may can enabl* authori[sz]* open* grant* accept*")
-_TURNS = _any_of(
-    "only except* but unless apart other besides lift* remov* un* re-* again longer end* off out away drop* "
-    "clos* shut* "
-    "cut* revok* withdraw* exclusive* sole* just alone keep* disabl* kill* restrict* exempt* save zero los[et]* fix* "
-    "wrongly mistake* error"
+_PERMITS = any_of("allow* permit* let lets may can enabl* authori[sz]* open* grant* accept*")
+_TURNS = any_of(
+    """only except* but unless apart other besides lift* remov* un* re-* again longer end* off out away drop* clos*
+    shut* cut* revok* withdraw* exclusive* sole* just alone keep* disabl* kill* restrict* exempt* save zero los[et]*
+    fix* wrongly mistake* error"""
 )
-_EACH = _any_of(
-    "each every* sub apiece individual* single one any no nobody per* a_head a_piece own ue* ambr gbr mbr "
-    "whoever anyone "
-    "anybody an? user device subscriber host"
+_NO_STRINGS = rf"\b(?:no|without)(?: \w+)? {either('restrict* limit* matter constraint* exception* condition* wait')}"
+_NOT_FORBIDDEN = re.compile(
+    rf"(?:\bnot|n't|never|no longer) (?:(?:be|get|need|to|have"
+    rf"|being) )*{either('block* den[yi]* prohibit* prevent* kept')}"
+)
+_CONDITION = re.compile(
+    either("unless until provided_that as_long_as only_when only_while")
+    + r"|(?<!ful )(?<! it )(?<!great )\bif\b(?! you| we| poss| that| it| not)"
+)
+_EXCEPTION = any_of(
+    r"""except* excl* but apart aside other* besides save bar* only sole* alone else* outside beyond unless exempt* not
+    non no nothing none \w+n't restrict* limit* confin* lock* reserved minus less rest remain* just spar* without leav*
+    stay* strict* whitelist* allowlist* keep* off"""
+)
+_EACH = any_of(
+    """each every* sub apiece individual* single one any no nobody per* own ue* ambr gbr mbr whoever anyone anybody an?
+    user device subscriber host"""
 )
 _PER_HOST = re.compile(
-    r"(?<!\bnot )(?:\bper[ -]|/)(?:user|device|host|client|subscriber|ue|person|head|machine|sim|ip"
-    r"|customer)\b|\bapiece\b"
+    rf"(?<!\bnot )(?:\bper[ -]|/){either('user device host client subscriber ue person head machine sim ip customer')}"
+    r"|\bapiece\b|\b(?:every|each) one of\b|\bevery E\d|[RV]\d each\b(?! way| dir| day| week| month| hour| cal)"
 )
-_SHARED = _any_of("in_total shared combined aggregate as_a_whole altogether collectively")
+_SHARED = any_of("in_total shared combined aggregate as_a_whole altogether collectively")
 _PERIODS = {
-    "hour": _any_of("hour* hr h"),
-    "day": _any_of("day* daily d 24"),
-    "week": _any_of("week* wk"),
-    "month": _any_of("month* mo mth"),
+    "hour": any_of("hour* hr h"),
+    "day": any_of("day* daily d 24"),
+    "week": any_of("week* wk"),
+    "month": any_of("month* mo mth"),
 }
 _METRICS = {
-    "jitter": _any_of("jitter variation pdv variance"),
-    "loss": _any_of("los* drop* plr discard* error"),
-    "cpu": _any_of("v?cpus? processor* compute"),
-    "memory": _any_of("mem* ram heap"),
-    "latency": _any_of("latenc* delay* rtt round* lag* ping* respon* slow* pdb answer* reach*"),
-    "availability": _any_of("availab* uptime up sla reachab* reliab* online"),
+    "jitter": any_of("jitter variation pdv variance"),
+    "loss": any_of("los* drop* plr discard* error"),
+    "cpu": any_of("v?cpus? processor* compute"),
+    "memory": any_of("mem* ram heap"),
+    "latency": any_of("latenc* delay* rtt round* lag* ping* respon* slow* pdb answer* reach*"),
+    "availability": any_of("availab* uptime up sla reachab* reliab* online"),
 }
-_DOWN, _UP = _any_of("download* downstream dl"), _any_of("upload* upstream ul")
+_DOWN, _UP = any_of("download* downstream dl"), any_of("upload* upstream ul")
 _AMOUNTS = ("limit", "reserve", "quota")
 _FROM_TO = re.compile(r"\bfrom (?:the )?(E\d+) (?:to|towards|into) (?:the )?(E\d+)")
 
@@ -73,20 +80,19 @@ def vetoes(said: str, rules: Sequence[str]) -> Iterator[str]:
 
 def _polarity(said: str, rules: Sequence[str]) -> Iterator[str]:
     verbs = {rule.split()[0] for rule in rules}
+    if verbs == {"deny"} and _NOT_FORBIDDEN.search(said) and not re.search(r"\b(?:but|except|else|other)", said):
+        yield "The intent says not to block something, and the draft only denies."
     if _TURNS.search(said):
         return
-    forbids, negations = len(_FORBIDS.findall(said)), len(_NEGATES.findall(re.sub(_NO_STRINGS, "", said)))
-    if verbs == {"allow"} and forbids + negations == 1 and (forbids or _PERMITS.search(said)):
+    said = re.sub(_NO_STRINGS, "", said)
+    forbids, negations = len(_FORBIDS.findall(said)), len(_NEGATES.findall(said))
+    # "They can't get in, please let them" negates one clause and permits in another.
+    permits = [clause for clause in said.split(" , ") if _PERMITS.search(clause)]
+    negated = len(permits) == 1 and _NEGATES.search(permits[0])
+    if verbs == {"allow"} and forbids + negations == 1 and (forbids or negated):
         yield "The intent forbids something, and the draft only allows."
-    if verbs == {"deny"} and forbids + negations == 0 and _PERMITS.search(said):
+    if verbs == {"deny"} and forbids + negations == 0 and permits:
         yield "The intent permits something, and the draft only denies."
-    if verbs == {"deny"} and re.search(r"(?:\bnot|n't|never) (?:be |get )?(?:block|den[yi]|prohibit|prevent)", said):
-        yield "The intent says not to block something, and the draft only denies."
-
-
-_NO_STRINGS = (
-    r"\b(?:no|without)(?: \w+)? (?:restrict|limit|matter|constraint|exception|condition|schedule|problem|expir)\w*"
-)
 
 
 def _direction(said: str, rules: Sequence[str]) -> Iterator[str]:
@@ -112,6 +118,10 @@ def _scope(said: str, rules: Sequence[str]) -> Iterator[str]:
     lets_through = drafted.startswith("allow") and (_NEGATES.search(said) or _FORBIDS.search(said))
     if excepts and len(rules) == 1 and "except" not in drafted and not lets_through:
         yield "The intent makes an exception, and the draft makes none."
+    if _CONDITION.search(said) and not re.search(r"\b(?:when|then|except|quota)\b", drafted):
+        yield "The intent has a condition, and the draft has none."
+    if " except " in drafted and not _EXCEPTION.search(said):
+        yield "The draft makes an exception, and the intent makes none."
     if re.search(r"^only (?:the )?E\d+", said) and all(rule.startswith("allow") for rule in rules):
         yield 'The intent says "only", and the draft denies nobody else.'
     if any(rule.startswith(_AMOUNTS) for rule in rules):

@@ -25,7 +25,8 @@ class Refusal(StrEnum):
 _FORMS: dict[str, tuple[str, ...]] = {
     "endpoints": ('<endpoint> ("," <endpoint>)*',),
     "services": ('<service> ("," <service>)*',),
-    "who": ('" any" [" except" <endpoints>]', '<endpoints> [" except" <endpoints>]'),
+    # An open end is left unsaid. With two spellings for it, the model's probability would be split between them.
+    "who": ('" any except" <endpoints>', '<endpoints> [" except" <endpoints>]'),
     "what": ('" any" [" except" <services>]', '<services> [" except" <services>]'),
     "ends": ('" from" <who> [" to" <who>]', '" to" <who>', '" for" <who>', '" between" <who> " and" <who>'),
     "flow": ("<what> [<ends>]",),

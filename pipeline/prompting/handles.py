@@ -1,9 +1,12 @@
 """Short stand-ins, such as E1 and R2, by which the model refers to mentions. It never writes a name or a value."""
 
+import re
 from collections import Counter
 
 from schemas.mention import Kind, Mention
 from schemas.messages import GroundedIntent, Part
+
+HANDLE = re.compile(r"\b[A-Z]\d+\b")
 
 
 def handles(grounded: GroundedIntent, part: Part) -> dict[Mention, str]:

@@ -20,6 +20,7 @@ _GLUE = re.compile(r"[-_.]?")
 _SPACE = re.compile(r"[ \t]+")
 _AND = re.compile(r",? (?:and|or|&) (?:the )?|, ", re.IGNORECASE)
 _NOTIFYING = re.compile(r"\b(?:notif|alert|pag|tell|inform|warn|mail|call|ping|wake|escalat)\w*(?: \w+){0,2} $", re.I)
+_IN_THE_SAME = re.compile(r" (?:in|of|at|on) the same [A-Za-z]+")
 _PLACE_NOUN = re.compile(r" (?:site|office|branch|slice|network|subnet|server|host|router|link|node|team)\b", re.I)
 
 
@@ -40,7 +41,9 @@ class Linker:
         matches = self._distribute(text, matches)
         named, hints = [], []
         for match in matches:
-            settled = match if match.whole else self._complete(text, match, matches)
+            settled = _referred_back(text, match, named) or (
+                match if match.whole else self._complete(text, match, matches)
+            )
             if settled is None:
                 hints.append(replace(match, entries=_closest(text[match.start : match.end], match.entries)))
             else:
@@ -140,7 +143,8 @@ class Linker:
         written = text[part.start : part.end]
         distinctive = not all(map(self._is_english, name_words(written))) or any(map(str.isdigit, written))
         if len(entries := entries_of(completed)) == 1 and (distinctive or _is_paired(text, part, others)):
-            return replace(part, entries=entries, whole=True)
+            same = _IN_THE_SAME.match(text, part.end)
+            return replace(part, end=same.end() if same else part.end, entries=entries, whole=True)
         if len(part.entries) > 1 or part.cost or part.entries[0].kind is Kind.SERVICE:
             return None
         proper = written[0].isupper() and not written.isupper() and bool(re.search(r"\w,? $", text[: part.start][-3:]))
@@ -188,6 +192,15 @@ def _is_a_figure_of_speech(text: str, match: Match, others: Sequence[Match]) -> 
     if word == "hr":
         return text[: match.start].lower().endswith(("per ", "b/"))
     return bool(match.cost) and _is_of(Kind.SERVICE, match) and word in request_words()
+
+
+def _referred_back(text: str, match: Match, earlier: Sequence[Match]) -> Match | None:
+    """After "the clean lab", "the lab" is that one, even where there is an entry for all the labs."""
+    word = text[match.start : match.end].lower()
+    if (match.whole and not match.cost) or not text[: match.start].lower().endswith(("the ", "that ", "this ")):
+        return None
+    meant = {m.entries for m in earlier if not m.missed and name_words(text[m.start : m.end])[1:][-1:] == [word]}
+    return Match(match.start, match.end, meant.pop()) if len(meant) == 1 else None
 
 
 def _is_paired(text: str, part: Match, others: Sequence[Match]) -> bool:

@@ -17,8 +17,9 @@ _BREAK = re.compile(
     rf"|(?<=:)[ \t]+{_ITEM_MARK}|[ \t]+\(?\d{{1,2}}\)[ \t]+"
 )
 _LEANS_BACK = re.compile(
-    r"^\W*(?:but|except|only|unless|however|otherwise|then|after that|not|nor|or|sorry|actually|correction)\b"
-    r"|\b(?:it|its|them|they|their|those|these|same|likewise|ditto|too|there(?! (?:is|are|should|must)))\b"
+    r"^\W*(?:but|except|only|just|unless|however|otherwise|then|after that|not|nor|or|sorry|actually|correction)\b"
+    r"|\b(?:actually|instead|it|its|them|they|their|those|these|same|likewise|ditto|too|there(?! (?:is|are"
+    r"|should|must)))\b"
     r"|^\W*th(?:is|at)\b|\bth(?:is|at) (?:traffic|rule|path|flow|one)\b",
     re.IGNORECASE,
 )

@@ -69,6 +69,7 @@ class Retriever:
         firm = [literal for literal in literals if literal.kind is not Kind.NUMBER]
         exact = [match for match in exact if not any(overlaps(match, m.start, m.end) for m in firm)]
         matches, hints = self._linker.link(text, list(_outside(words, firm)), exact)
+        hints = [hint for hint in hints if not any(overlaps(match, hint.start, hint.end) for match in matches)]
         mentions = [_mention(text, match) for match in matches]
         mentions += [m for m in literals if not any(overlaps(match, m.start, m.end) for match in matches)]
 

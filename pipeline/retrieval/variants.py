@@ -49,6 +49,7 @@ class Variants:
         for word in sorted(index.words):
             self._by_initial[word[0]].append(word)
         self._request_words = [word for word, count in request_words().items() if count > 1]
+        self._commonest = [word for word, _ in request_words().most_common(200)]
         self.of = lru_cache(maxsize=50_000)(self._of)
 
     def _of(self, written: str, opens_sentence: bool) -> tuple[Variant, ...]:
@@ -102,7 +103,11 @@ class Variants:
         """The request word that this one misspells, if one stands out."""
         if is_request_word(word) or word in request_words() or self._is_english(word):
             return None
-        slips = sorted(one_slip_from(word, self._request_words), key=request_words().__getitem__, reverse=True)
+        # A short word with a letter missing is taken only for one of the commonest.
+        dropped = [
+            w for w in self._commonest if len(w) == len(word) + 1 > 4 and LCSseq.similarity(word, w) == len(word)
+        ]
+        slips = sorted({*one_slip_from(word, self._request_words), *dropped}, key=lambda w: (-request_words()[w], w))
         if not slips:
             return None
         return slips[0] if len(slips) == 1 or request_words()[slips[0]] > 2 * request_words()[slips[1]] else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from pipeline.prompting.handles import handles
+from pipeline.prompting.handles import HANDLE, handles
 from pipeline.prompting.prompter import request
 from pipeline.retrieval.parts import whole
 from pipeline.settings import Settings
@@ -17,7 +17,6 @@ from schemas.messages import GroundedIntent, Intent, Request
 
 _NETWORKS = 150
 _PIECE = re.compile(r"(\{[A-Z]\d\}|\[\[|\]\])")
-_SLOT_IN_ANSWER = re.compile(r"\b[A-Z]\d\b")
 
 
 @dataclass(frozen=True)
@@ -47,15 +46,15 @@ def example(sentence: Sentence, network: Network, random: Random) -> Example | N
     grounded = grounded.model_copy(update={"parts": whole(text)})
     marked = handles(grounded, grounded.parts[0])
     found = {slot: _mention_at(span, marked) for slot, span in slots.items()}
-    if any(mention and mention.value for slot, mention in found.items() if slot[0] in "XY"):
+    by_chance = [m for m in marked if m not in found.values() and not any(m.start in aside for aside in asides)]
+    settled = [mention.value for mention in found.values() if mention]
+    if any(not _fits(slot, mention) for slot, mention in found.items()) or len(set(settled)) < len(settled):
         return None
-    settled = [mention.value for mention in found.values() if mention and mention.value]
-    if len(set(settled)) < len(settled) or any(
-        m and m.kind != slot[0] for slot, m in found.items() if slot[0] in "RVDPN"
-    ):
+    # To the model a vague time is a mention like any other. Verification asks about it, and the model must not.
+    if by_chance and not sentence.answer.startswith("reject"):
         return None
-    answer = sentence.answer if sentence.declined else _answer(sentence, found, marked, asides)
-    return Example(network, grounded, request(grounded, grounded.parts[0]), f" {answer}") if answer else None
+    answer = sentence.answer if sentence.declined else _answer(sentence, found, marked)
+    return Example(network, grounded, request(grounded, grounded.parts[0]), f" {answer}")
 
 
 def _fill(sentence: Sentence, network: Network, random: Random) -> tuple[str, dict[str, tuple[int, int]], list[range]]:
@@ -70,7 +69,9 @@ def _fill(sentence: Sentence, network: Network, random: Random) -> tuple[str, di
             asides.append(range(opened or 0, len(text)))
         elif _PIECE.fullmatch(piece):
             slot = piece[1:-1]
-            words.setdefault(slot, network.fill(slot, random))
+            words.setdefault(
+                slot, network.fill(slot, random, loosely=f"to {{{slot}}}" not in sentence.text.replace("the ", ""))
+            )
             slots[slot] = (len(text), len(text) + len(words[slot]))
             text += words[slot]
         else:
@@ -79,25 +80,18 @@ def _fill(sentence: Sentence, network: Network, random: Random) -> tuple[str, di
 
 
 def _mention_at(span: tuple[int, int], marked: dict[Mention, str]) -> Mention | None:
-    touching = [mention for mention in marked if mention.start < span[1] and span[0] < mention.end]
-    return touching[0] if len(touching) == 1 else None
+    return next((mention for mention in marked if mention.start < span[1] and span[0] < mention.end), None)
 
 
-def _answer(
-    sentence: Sentence, found: dict[str, Mention | None], marked: dict[Mention, str], asides: list[range]
-) -> str | None:
-    used = {}
-    for slot in _SLOT_IN_ANSWER.findall(sentence.answer):
-        mention = found.get(slot)
-        if not mention or not mention.value or mention.kind != (Kind.ENDPOINT if slot[0] in "UHZLGAI" else slot[0]):
-            return None
-        used[slot] = marked[mention]
-    unused = [mention for mention, handle in marked.items() if handle not in used.values()]
-    by_chance = (m for m in unused if m not in found.values() and not any(m.start in aside for aside in asides))
-    if any(by_chance):
-        return None
-    rules = _SLOT_IN_ANSWER.sub(lambda slot: used[slot[0]], sentence.answer)
-    # One spelling for one meaning, so that the model's probability isn't split between two.
-    rules = re.sub(r" (?:from|to) any(?! except)", "", re.sub(r"\s*\)", " )", re.sub(r"\(\s*", "( ", rules)))
-    ignored = " ".join(dict.fromkeys(marked[mention] for mention in unused))
+def _fits(slot: str, mention: Mention | None) -> bool:
+    if slot[0] in "XY" or mention is None:
+        return slot[0] in "XY" and mention is None
+    return mention.value is not None and mention.kind == (Kind.ENDPOINT if slot[0] in "UHZLGAI" else slot[0])
+
+
+def _answer(sentence: Sentence, found: dict[str, Mention | None], marked: dict[Mention, str]) -> str:
+    handle_of = {slot: marked[mention] for slot, mention in found.items() if mention}
+    rules = HANDLE.sub(lambda slot: handle_of[slot[0]], sentence.answer)
+    rules = re.sub(r" (?:from|to|for) any(?! except)", "", re.sub(r"\s*\)", " )", re.sub(r"\(\s*", "( ", rules)))
+    ignored = " ".join(handle for handle in dict.fromkeys(marked.values()) if handle not in HANDLE.findall(rules))
     return f"ignore {ignored}; {rules}" if ignored else rules

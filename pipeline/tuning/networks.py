@@ -47,7 +47,7 @@ class Network:
         self.names = Names(inventory)
         self.retriever = Retriever(self.names, settings, by_meaning=False)
 
-    def fill(self, slot: str, random: Random) -> str:
+    def fill(self, slot: str, random: Random, loosely: bool) -> str:
         """Words for a slot. The model never sees a literal's value, so only names need variety."""
         sort, number = slot[0], random.randint(2, 9)
         if sort in _UNITS:
@@ -66,6 +66,7 @@ class Network:
                 return f"tcp/{random.randint(1024, 9999)}"
             return random.choice(_EVERYDAY_SERVICES) if share < 0.45 else random.choice(CATALOGUE).name
         # A name tells little of its part in a sentence, so any sort of endpoint turns up anywhere now and then.
-        if sort in _ENDPOINTS and random.random() < 0.2:
+        # Not after "to", though: access is given to people and opened to places.
+        if loosely and sort in _ENDPOINTS and random.random() < 0.2:
             sort = random.choice("UZL" if sort in "UL" else "HZG")
         return random.choice(self.entries[sort])

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -15,11 +16,13 @@ from transformers import AutoModelForCausalLM
 
 from pipeline.inference.embedded import END_TOKEN
 from pipeline.inference.weights import base_folder
+from pipeline.prompting.grammar import answer_grammar
 from pipeline.prompting.prompter import TEMPLATE
 from pipeline.settings import Settings
 from pipeline.tuning.examples import Example, examples
 from pipeline.tuning.sentences import corpus
 from schemas.diagnostic import Diagnostic, InputError
+from schemas.mention import Kind
 
 BATCH_TOKENS = 768
 _SORTED_TOGETHER = 1024
@@ -52,10 +55,11 @@ def train(recipe: Recipe, folder: Path, settings: Settings, report: Callable[[in
     done = _resume(checkpoint, recipe, masters, optimizer) if checkpoint.exists() else 0
 
     sentences = [sentence for sentence in corpus() if not sentence.held_out]
-    rows = _rows(examples(sentences, recipe.seed, settings), Tokenizer.from_file(str(base / "tokenizer.json")))
+    tokenizer = Tokenizer.from_file(str(base / "tokenizer.json"))
+    rows, writable = _rows(examples(sentences, recipe.seed, settings), tokenizer), _writable(tokenizer)
     _copy(masters, weights)
     for step, batch in islice(enumerate(_batches(rows, Random(recipe.seed)), 1), done, recipe.steps):
-        loss = _loss(model, batch)
+        loss = _loss(model, batch, writable)
         for master, gradient in zip(masters, torch.autograd.grad(loss, weights), strict=True):
             master.grad = gradient.float()
         torch.nn.utils.clip_grad_norm_(masters, 1.0)
@@ -122,7 +126,7 @@ def _batches(rows: Iterator[Row], random: Random) -> Iterator[list[Row]]:
         yield from (batch for batch in random.sample(batches, len(batches)) if len(batch) > 1)
 
 
-def _loss(model: PeftModel, batch: list[Row]) -> torch.Tensor:
+def _loss(model: PeftModel, batch: list[Row], writable: torch.Tensor) -> torch.Tensor:
     width = max(len(prompt) + len(answer) for prompt, answer in batch)
     ids = torch.zeros(len(batch), width, dtype=torch.long)
     labels = torch.full_like(ids, _NO_LOSS)
@@ -132,11 +136,19 @@ def _loss(model: PeftModel, batch: list[Row]) -> torch.Tensor:
     plain = model.get_base_model()
     hidden = plain.get_submodule("model")(input_ids=ids[:, :-1].contiguous(), use_cache=False).last_hidden_state
     scored = labels[:, 1:] != _NO_LOSS
-    logits = plain.get_submodule("lm_head")(hidden[scored])
+    logits = hidden[scored] @ plain.get_parameter("lm_head.weight")[writable].T
+    targets = torch.searchsorted(writable, labels[:, 1:][scored])
     # Summed, so that a token counts the same in a batch of short refusals as in one of long policies.
-    return torch.nn.functional.cross_entropy(logits.float(), labels[:, 1:][scored], reduction="sum") / (
-        BATCH_TOKENS / 4
-    )
+    return torch.nn.functional.cross_entropy(logits.float(), targets, reduction="sum") / (BATCH_TOKENS / 4)
+
+
+def _writable(tokenizer: Tokenizer) -> torch.Tensor:
+    """Every token that some grammar could allow, in order. No other is ever decoded, so no other needs a logit."""
+    grammar = answer_grammar(frozenset(f"{kind}1" for kind in Kind))
+    words = "\n".join(f" {word}" for word in re.findall(r"[A-Za-z]+", " ".join(re.findall(r'"([^"]*)"', grammar))))
+    texts = tokenizer.decode_batch([[token] for token in range(tokenizer.get_vocab_size())], skip_special_tokens=False)
+    fits = (text == END_TOKEN or text in words or re.fullmatch(r"[ \d,;()<>=]+", text) for text in texts)
+    return torch.tensor([token for token, fit in enumerate(fits) if fit])
 
 
 def _save(model: PeftModel, folder: Path, recipe: Recipe, step: int, settings: Settings) -> None:

@@ -4,10 +4,10 @@ import re
 from random import Random
 
 from pipeline.prompting.grammar import Refusal
+from pipeline.prompting.handles import HANDLE
 from pipeline.tuning.networks import lexicon
 from pipeline.tuning.sentences import ASIDE, CHOICE, SLOT, Sentence
 
-_BARE_SLOT = re.compile(r"\b[A-Z]\d\b")
 _TICKETS = (
     "[[CHG0012345: ]]{}",
     "[[Ticket 4471 - ]]{}",
@@ -47,7 +47,7 @@ def _choose(sentence: Sentence, random: Random) -> Sentence:
     if random.random() < 0.25:
         # Unless a pronoun or the answer leans on them, a sentence is as good without its asides.
         bare = ASIDE.sub(" ", text).strip()
-        if set(_BARE_SLOT.findall(sentence.answer)) <= set(SLOT.findall(bare)) and not sentence.declined:
+        if set(HANDLE.findall(sentence.answer)) <= set(SLOT.findall(bare)) and not sentence.declined:
             text = bare
     return Sentence(text, sentence.answer)
 
@@ -83,6 +83,9 @@ def _timed(sentence: Sentence, random: Random) -> Sentence:
         return sentence if "quota" in sentence.answer else Sentence(text + random.choice(_ALWAYS), sentence.answer)
     if draw < 0.33:
         return Sentence(f"{{W8}}, {text} {{W9}}", f"{sentence.answer} during W8 W9")
+    if draw < 0.45 and (gaps := [m.start() for m in re.finditer(r"(?<=\}) (?:from|to|for) (?:the )?\{[UHZL]", text)]):
+        gap = random.choice(gaps)
+        return Sentence(f"{text[:gap]} {{W9}}{text[gap:]}", f"{sentence.answer} during W9")
     form = random.choice(("{} {{W9}}", "{} {{W9}}", "{}, {{W9}}", "{{W9}}, {}", "{}. {{W9}} only.", "{} ({{W9}})"))
     return Sentence(form.format(text), f"{sentence.answer} during W9")
 
@@ -120,7 +123,7 @@ def _joined(first: Sentence, second: Sentence, random: Random) -> Sentence:
         return first
 
     def shifted(text: str) -> str:
-        return _BARE_SLOT.sub(lambda slot: slot[0] if slot[0] == "I1" else f"{slot[0][0]}{int(slot[0][1]) + 3}", text)
+        return HANDLE.sub(lambda slot: slot[0] if slot[0] == "I1" else f"{slot[0][0]}{int(slot[0][1]) + 3}", text)
 
     form = random.choice(("{}. {}.", "{}. {}", "{}. Also, {}", "{}; {}", "{}\n{}", "1) {} 2) {}", "- {}\n- {}"))
     refusal = next((s.answer for s in both if s.declined), None)

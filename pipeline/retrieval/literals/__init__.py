@@ -6,7 +6,7 @@ A misread value is the worst fault, so a reader in doubt gives a mention with a 
 import datetime
 
 from pipeline.retrieval.literals.addresses import read_addresses
-from pipeline.retrieval.literals.amounts import read_data_amounts, read_measures
+from pipeline.retrieval.literals.amounts import read_data_amounts, read_measures, skip_periods
 from pipeline.retrieval.literals.ports import read_ports
 from pipeline.retrieval.literals.references import read_references, skip_list_markers
 from pipeline.retrieval.literals.scan import Scan
@@ -27,6 +27,7 @@ def read_literals(text: str, today: datetime.date) -> list[Mention]:
     if scan.has_digits:
         read_ports(scan)
     read_data_amounts(scan)
+    skip_periods(scan)
     read_windows(scan, today)
     read_measures(scan)
     return sorted(scan.mentions, key=lambda mention: mention.start)

@@ -50,6 +50,11 @@ _TAKES_DURATION = re.compile(
 _ORDINAL_SECOND = re.compile(r" (?!(?:or|and|then|for|on|at|in|to|of|restart|notify|alert|page|fail\w{0,4})\b)[a-z]")
 # "lab 2 min 5 Mbps", "building 4 second floor"
 _NOT_A_TIME_UNIT = re.compile(rf" min {TAKEN}| min (?:bandwidth|rate)| second floor| day shift")
+_PERIOD = re.compile(
+    r"\b(?:per|every|each|any|in a|in(?= one)) (?:rolling )?"
+    r"(?:24[ -]?h(?:ours?|rs?)?|(?:7|seven)[ -]days?|one (?:day|week))\b"
+)
+_REVISED = re.compile(r"(?:\bmake (?:that|it)|\bi meant?|\bactually,?|\bsorry,?) $")
 _SCALED = re.compile(r"thousand|million|billion")
 _ARTICLES = ("a", "an")
 _NO_NUMBER = re.compile(
@@ -83,7 +88,15 @@ def read_data_amounts(scan: Scan) -> None:
 
 
 def _stands_alone(scan: Scan, at: int) -> bool:
+    if scan.before(at).endswith(("a bit", "a byte")):
+        return False
     return not scan.rest.startswith((" link", " port", " ethernet", " switch", " uplink", " connection", " of a"), at)
+
+
+def skip_periods(scan: Scan) -> None:
+    """ "Per 24 hours" is a quota's period, which the model reads as it does "per day"."""
+    for match in _PERIOD.finditer(scan.rest):
+        scan.skip(*match.span())
 
 
 def read_measures(scan: Scan) -> None:
@@ -178,7 +191,19 @@ def _read_number(scan: Scan, match: re.Match[str]) -> None:
                 at = match.start() + item.start()
                 scan.take(at, at + len(item[0]), Kind.NUMBER, Reading(plain(Decimal(item[0]))))
         return
-    _take(scan, match, end, [Unit(Kind.NUMBER, "", Decimal(factor))])
+    _take(scan, match, end, [_borrowed_unit(scan, match) or Unit(Kind.NUMBER, "", Decimal(factor))])
+
+
+def _borrowed_unit(scan: Scan, match: re.Match[str]) -> Unit | None:
+    """In "from 20 Mbps to 35" and "20 Mbps, sorry, make that 15" the last number has the unit of the first."""
+    earlier = [m for m in scan.mentions if m.kind is Kind.RATE and m.end <= scan.offsets[match.start()]]
+    if len(earlier) != 1 or not re.match(r"[.,!]?(?: |$)(?![a-z]{2,12}s\b)", scan.rest[match.end() :]):
+        return None
+    before = scan.before(match.start())
+    written = re.fullmatch(r"[\d.]+ ?([kMG]bps)", scan.source[earlier[0].start : earlier[0].end])
+    if written and (_REVISED.search(before) or re.search(rf"from {TAKEN}+ (?:up |down )?to $", before)):
+        return Unit(Kind.RATE, written[1])
+    return None
 
 
 def _take(scan: Scan, match: re.Match[str], end: int, units: list[Unit]) -> None:
