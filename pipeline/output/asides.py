@@ -1,0 +1,94 @@
+"""What may be left out of a policy: greetings, reasons, background, old values, and the box that enforces it."""
+
+import re
+from collections.abc import Sequence
+
+from pipeline.output.clauses import Clause
+from pipeline.output.reading import Reading
+from pipeline.output.wording import any_of, either
+from pipeline.prompting.handles import HANDLE
+from schemas.mention import Kind, Mention
+
+_EXCEPTS = any_of("unless except* excluding exempt* apart_from other_than provided providing as_long_as but_only")
+_NARROWS = re.compile(
+    rf"\b(?:only|just) {either('if for when on from to in during those')}|\bonly$|^just the\b"
+    rf"|^{either('but only until while also plus same')}|^and(?! thank| maybe)\b"
+    r"|^(?:if|when|whenever)\b(?! you| poss| conv| that's| it's)"
+)
+_COMMANDS = re.compile(
+    r"^(?:(?:and|then|please|pls|also) )*"
+    + either(
+        "block deny allow permit limit cap throttle reserve prioriti[sz]e route notify page log encrypt mirror ban"
+    )
+)
+_SETTING = re.compile(either("priority precedence vlan dscp asn? weight port ports") + r" (?:of |= ?)?N\d")
+_NAMES_A_PARTY = re.compile(r"^(?:for|from|to|in|at|on|via|or|not) (?:the |all |our )?[\w'-]+(?: [\w'-]+)?$")
+_CORRECTION = any_of(
+    r"""sorry actually i_mean meant make_(?:that|it) no_wait scratch_that correction instead rather not was were used_to
+    previous* old current* typo oops raise* lower* increase* reduce* bump* change* no(?=_,) too wrong pardon
+    from_(?:\w+_)?[RVDPN]\d+"""
+)
+_PAST = any_of("was were had last ago since happened went got agreed approved raised reported said saw found did")
+_RULE_VERBS = any_of(
+    """block* den[yi]* allow* permit* forbid* prohibit* ban limit* cap caps capped throttl* restrict* quota reserv*
+    guarantee* (?:de)?priorit* rout* balanc* notify page alert restart isolate redirect disable enable remove open drop
+    let give grant stop keep hold send put add take lift raise bump set shut unable need needs must should shall may"""
+)
+_PRONOUNS = any_of("it its them they their that those there")
+_BOX = re.compile(r"fire ?wall|\bfw\b|filter|gateway|router|switch", re.IGNORECASE)
+
+
+def is_aside(reading: Reading, clause: Clause, left: Sequence[Mention]) -> bool:
+    """Of a clause that gives the rules nothing. `left` is its mentions that nothing else excuses."""
+    if _EXCEPTS.search(clause.marked) and not (clause.is_reason and "exempt" in clause.marked):
+        return False
+    if clause.is_reason:
+        return True
+    if _NARROWS.search(clause.marked) or _COMMANDS.search(clause.marked) or _SETTING.search(clause.marked):
+        return False
+    words = re.findall(r"[a-z']+", clause.marked)
+    definite = [mention for mention in left if mention.value or mention.choices]
+    # "The tournament is on 11 June" may well be when the rule applies.
+    if any(mention.kind is Kind.WINDOW for mention in definite) and not _PAST.search(clause.marked):
+        return False
+    if any(mention.kind is not Kind.NUMBER for mention in definite) and len(words) < 2:
+        return any(mention.kind is Kind.CONTACT for mention in definite)
+    if re.search(r"\b(?:that|it) N\d+$", clause.marked):
+        return False
+    # With nobody named in the rules, "Marketing: no games" would apply to everyone.
+    heading = len(words) < 3 and reading.grounded.text.startswith(":", clause.end) and "#" not in clause.marked
+    suggests = any(unknown.choices for unknown in clause.unknown)
+    may_be_a_party = clause.unknown and (heading or _NAMES_A_PARTY.search(clause.marked))
+    return not (may_be_a_party and (suggests or not reading.names_a_party))
+
+
+def is_background(clause: Clause, clauses: Sequence[Clause]) -> bool:
+    """Whether it only brings up something that another clause acts on: "The tills are phoning home. Block them"."""
+    if len(clause.marked.split()) < 4 or any(p.search(clause.marked) for p in (_RULE_VERBS, _EXCEPTS, _NARROWS)):
+        return False
+    own = set(HANDLE.findall(clause.marked))
+    return any(
+        own <= set(HANDLE.findall(other.marked)) or (other.start > clause.start and _PRONOUNS.search(other.marked))
+        for other in clauses
+        if _RULE_VERBS.search(other.marked)
+    )
+
+
+def is_excused(reading: Reading, mention: Mention, clause: Clause, clauses: Sequence[Clause]) -> bool:
+    """Of a mention that the rules don't use."""
+    superseded = any(handle.startswith(mention.kind) for handle in reading.used)
+    if superseded and _CORRECTION.search(" , ".join(other.marked for other in clauses)):
+        return True
+    return _enforces(reading, mention, clause)
+
+
+def _enforces(reading: Reading, mention: Mention, clause: Clause) -> bool:
+    handle = reading.handles[mention]
+    if re.search(rf"\b(?:via|through|from|to|behind|past) (?:the |an? )?{handle}\b", clause.marked):
+        return False
+    placed = re.search(rf"\b(?:at|on|by|in) (?:the )?{handle}\b", clause.marked)
+    is_a_box = bool(_BOX.search(mention.value or ""))
+    if mention.kind is Kind.MIDDLEBOX:
+        return is_a_box or bool(placed)
+    # A router is one place among many. Leaving it out of a rule that names no party would widen the rule.
+    return mention.kind is Kind.ENDPOINT and bool(placed) and is_a_box and reading.names_a_party
