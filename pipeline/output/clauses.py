@@ -16,8 +16,8 @@ _PURPOSES = either(
 )
 _REASON = (
     either(
-        r"""because since cos coz cuz due_to owing_to in_order_to as_per as_part_of ahead_of following pending says thanks
-    thank_you so(?!_(?:much|many|long|far)\b)
+        r"""because since cos coz cuz due_to owing_to in_order_to as_per as_part_of ahead_of following pending
+    says thanks thank_you so(?!_(?:much|many|long|far)\b)
     as(?=_(?:the|it|they|we|i|you|there|an?|our|their|that|this|[a-z]+ed)\b)
     per(?=_(?:the|our|policy)\b) for(?=_(?:[\w-]+_){0,2}(?:reasons?|purposes?|sake)\b)"""
     )

@@ -10,7 +10,7 @@ from pipeline.prompting.prompter import request
 from pipeline.retrieval.parts import whole
 from pipeline.settings import Settings
 from pipeline.tuning.networks import Network
-from pipeline.tuning.sentences import Sentence
+from pipeline.tuning.sentences import CHOICE, Sentence
 from pipeline.tuning.variations import vary
 from schemas.mention import Kind, Mention
 from schemas.messages import GroundedIntent, Intent, Request
@@ -28,11 +28,12 @@ class Example:
 
 
 def examples(sentences: Sequence[Sentence], seed: int, settings: Settings) -> Iterator[Example]:
-    """Endless, and the same for the same seed. Every sentence has its turn before any has another."""
+    """Endless, and the same for the same seed. In each round, a sentence with several choices has two turns."""
     random = Random(seed)
     networks = [Network(random, settings) for _ in range(_NETWORKS)]
+    turns = [*sentences, *(sentence for sentence in sentences if len(CHOICE.findall(sentence.text)) > 1)]
     while True:
-        for sentence in random.sample(sentences, len(sentences)):
+        for sentence in random.sample(turns, len(turns)):
             varied = vary(sentence, random.choice(sentences), random)
             attempts = (example(varied, random.choice(networks), random) for _ in range(3))
             if found := next(filter(None, attempts), None):
@@ -46,7 +47,8 @@ def example(sentence: Sentence, network: Network, random: Random) -> Example | N
     grounded = grounded.model_copy(update={"parts": whole(text)})
     marked = handles(grounded, grounded.parts[0])
     found = {slot: _mention_at(span, marked) for slot, span in slots.items()}
-    by_chance = [m for m in marked if m not in found.values() and not any(m.start in aside for aside in asides)]
+    meant = {marked[mention] for mention in found.values() if mention}
+    by_chance = [m for m in marked if marked[m] not in meant and not any(m.start in aside for aside in asides)]
     settled = [mention.value for mention in found.values() if mention]
     if any(not _fits(slot, mention) for slot, mention in found.items()) or len(set(settled)) < len(settled):
         return None
