@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from schemas.messages import MAX_INTENT_CHARACTERS
+
 AMOUNT = "amount"
 """The id of a question about a missing amount. Its answer is added to the text."""
 INTENT = "intent"
@@ -11,6 +13,9 @@ INTENT = "intent"
 
 def with_answers(text: str, answers: Mapping[str, str]) -> str:
     for question, answer in answers.items():
+        if len(text) + len(answer) > 2 * MAX_INTENT_CHARACTERS:
+            # Too long to be translated already. Each further answer could multiply it.
+            return text + answer
         if question == INTENT:
             text = answer
         elif question == AMOUNT:

@@ -59,7 +59,7 @@ class Retriever:
         return MeaningIndex(self._names, self._embedder, self._settings)
 
     def ground(self, intent: Intent) -> GroundedIntent:
-        text = with_answers(intent.text, intent.answers) if len(intent.text) <= MAX_INTENT_CHARACTERS else intent.text
+        text = with_answers(intent.text, intent.answers)
         if not text.strip() or len(text) > MAX_INTENT_CHARACTERS:
             return GroundedIntent(intent=intent, text=text)
         words = tokens(text)
