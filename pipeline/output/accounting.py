@@ -18,9 +18,7 @@ _BEFORE_A_VERB = re.compile(rf"(?:^|[,;:.!?\n]|{_AUXILIARIES}|n't|let's|\bthen)\
 _REQUESTS = re.compile(r" (?:ha(?:s|ve) )?(?:ask\w+ that|request\w* that|says?|commits?|wants? (?:the|us))\b")
 _AT_AN_ADDRESS = re.compile(r"(?: [\w-]+)? (?:at |on |\()(?:\d+\.\d|[\da-f]+:[\da-f:])")
 _DIGITS = re.compile(r"(?<![A-Z\d])\d+")
-_HARMLESS_DIGITS = re.compile(
-    r"24 ?[/x*-] ?7(?: ?[/x] ?365)?|24[ -]?h|7[ -]day|365|^\d+\b|\b\d+$|\b[345]g\b|\bl[347]\b"
-)
+_HARMLESS_DIGITS = re.compile(r"24 ?[/x*-] ?7(?: ?[/x] ?365)?|24[ -]?h|7[ -]day|365|^\d+\b| \d+$|\b[345]g\b|\bl[347]\b")
 _REFERENCE_AS_A_PARTY = re.compile(either("from to via between and except into reach access block allow visit") + " #")
 _NAMELESS_PARTY = re.compile(
     r"(?:\b(?:from|to|for|except) (?:the |our )?"

@@ -12,7 +12,7 @@ from schemas.mention import Kind, Mention
 _EXCEPTS = any_of("unless except* excluding exempt* apart_from other_than provided providing as_long_as but_only")
 _NARROWS = re.compile(
     rf"\b(?:only|just) {either('if for when on from to in during those')}|\bonly$|^just the\b"
-    rf"|^{either('but only until while also plus same')}|^and(?! thank| maybe)\b"
+    rf"|^{either('but only until while also plus same once with without')}|^and(?! thank| maybe)\b"
     r"|^(?:if|when|whenever)\b(?! you| poss| conv| that's| it's)"
 )
 _COMMANDS = re.compile(
@@ -24,9 +24,17 @@ _COMMANDS = re.compile(
 _SETTING = re.compile(either("priority precedence vlan dscp asn? weight port ports") + r" (?:of |= ?)?N\d")
 _NAMES_A_PARTY = re.compile(r"^(?:for|from|to|in|at|on|via|or|not) (?:the |all |our )?[\w'-]+(?: [\w'-]+)?$")
 _CORRECTION = any_of(
-    r"""sorry actually i_mean meant make_(?:that|it) no_wait scratch_that correction instead rather not was were used_to
-    previous* old current* typo oops raise* lower* increase* reduce* bump* change* no(?=_,) too wrong pardon
+    """sorry actually i_mean meant make_(?:that|it) no_wait hang_on scratch_that correction instead_of rather_than typo
+    oops no(?=_,) wrong pardon"""
+)
+_OLD_VALUE = any_of(
+    r"""not was were used_to previous* old current* raise* lower* increase* reduce* bump* too instead
     from_(?:\w+_)?[RVDPN]\d+"""
+)
+_ASKS_TOO = any_of("must should shall as_well too_?$ stays? remains? also may cannot")
+_RETRACTS = re.compile(
+    either("never_?mind cancel_that hold_off (?:do_not|don't)_(?:apply|do|action) (?:this|it|that)_expires"),
+    re.IGNORECASE,
 )
 _PAST = any_of("was were had last ago since happened went got agreed approved raised reported said saw found did")
 _RULE_VERBS = any_of(
@@ -48,6 +56,10 @@ def is_aside(reading: Reading, clause: Clause, left: Sequence[Mention]) -> bool:
         return False
     words = re.findall(r"[a-z']+", clause.marked)
     definite = [mention for mention in left if mention.value or mention.choices]
+    if any(mention.entry or mention.kind is Kind.ENDPOINT for mention in definite) and _ASKS_TOO.search(clause.marked):
+        return False
+    if clause.unknown and len(words) < 4 and not clause.mentions and _brackets_a_name(reading, clause):
+        return False
     # "The tournament is on 11 June" may well be when the rule applies.
     if any(mention.kind is Kind.WINDOW for mention in definite) and not _PAST.search(clause.marked):
         return False
@@ -60,6 +72,16 @@ def is_aside(reading: Reading, clause: Clause, left: Sequence[Mention]) -> bool:
     suggests = any(unknown.choices for unknown in clause.unknown)
     may_be_a_party = clause.unknown and (heading or _NAMES_A_PARTY.search(clause.marked))
     return not (may_be_a_party and (suggests or not reading.names_a_party))
+
+
+def _brackets_a_name(reading: Reading, clause: Clause) -> bool:
+    """ "Contractors (managed laptops)" are not all the contractors."""
+    text = reading.grounded.text
+    return any(m.entry and text[m.end : clause.start] in (" (", "(") for m in reading.used_mentions)
+
+
+def retracts(text: str) -> bool:
+    return bool(_RETRACTS.search(text))
 
 
 def is_background(clause: Clause, clauses: Sequence[Clause]) -> bool:
@@ -76,10 +98,13 @@ def is_background(clause: Clause, clauses: Sequence[Clause]) -> bool:
 
 def is_excused(reading: Reading, mention: Mention, clause: Clause, clauses: Sequence[Clause]) -> bool:
     """Of a mention that the rules don't use."""
-    superseded = any(handle.startswith(mention.kind) for handle in reading.used)
-    if superseded and _CORRECTION.search(" , ".join(other.marked for other in clauses)):
-        return True
-    return _enforces(reading, mention, clause)
+    if any(handle.startswith(mention.kind) for handle in reading.used):
+        index = clauses.index(clause)
+        near = " , ".join(other.marked for other in clauses[max(0, index - 1) : index + 3])
+        is_amount = not mention.entry and mention.kind not in (Kind.ENDPOINT, Kind.SERVICE)
+        if _CORRECTION.search(near) or (is_amount and _OLD_VALUE.search(near)):
+            return True
+    return not any(" via " in rule for rule in reading.rules) and _enforces(reading, mention, clause)
 
 
 def _enforces(reading: Reading, mention: Mention, clause: Clause) -> bool:

@@ -11,20 +11,19 @@ from schemas.mention import Kind, Mention, Unknown
 _PUNCTUATION = r"[,;:.!?]+(?=\s|$)|[()\[\]\n—|]|\s[-–/#]+\s|\.\.+"
 _PURPOSES = either(
     """ensure prevent stop avoid keep protect save reduce make comply meet free improve cut contain fix satisfy ease
-    catch detect see find get let give follow leave relieve discourage
+    catch detect follow leave relieve discourage
     (?:help|support|check|cover|close|match)_(?:the|with|our|us|an?|that|out)"""
 )
-_REASON = (
-    either(
-        r"""because since cos coz cuz due_to owing_to in_order_to as_per as_part_of ahead_of following pending
-    says thanks thank_you so(?!_(?:much|many|long|far)\b)
+_REASON = either(
+    r"""because since cos coz cuz due_to owing_to in_order_to as_per as_part_of ahead_of (?<!the_)following says thanks
+    thank_you pending(?!_approval) so(?!_(?:much|many|long|far)\b) per(?=_(?:the|our|policy)\b)
     as(?=_(?:the|it|they|we|i|you|there|an?|our|their|that|this|[a-z]+ed)\b)
-    per(?=_(?:the|our|policy)\b) for(?=_(?:[\w-]+_){0,2}(?:reasons?|purposes?|sake)\b)"""
-    )
-    + rf"|\bto(?= {_PURPOSES})"
+    for(?=_(?:[\w-]+_){0,2}(?:reasons?|purposes?|sake)\b)"""
 )
 _GREETING = r"^\W*(?:(?:hey|hi|hello|hiya|dear) [a-z]+ |@\w+ )"
-_CUT = re.compile(rf"(?P<punctuation>{_PUNCTUATION})|(?P<reason>{_REASON})|{_GREETING}", re.IGNORECASE)
+_CUT = re.compile(
+    rf"(?P<punctuation>{_PUNCTUATION})|(?P<reason>{_REASON}|\bto(?= {_PURPOSES}))|{_GREETING}", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,14 @@ from pipeline.language.parser import parse_rules
 from pipeline.language.printer import print_rules
 from pipeline.output import questions
 from pipeline.output.accounting import account
+from pipeline.output.asides import retracts
 from pipeline.output.clauses import clauses
+from pipeline.output.instructions import instructs_the_translator
 from pipeline.output.readback import read_back
 from pipeline.output.reading import Reading
-from pipeline.output.vetoes import instructs_the_translator, vetoes
+from pipeline.output.vetoes import vetoes
 from pipeline.prompting.grammar import Refusal
-from pipeline.retrieval.parts import joined_to_neighbours
+from pipeline.retrieval.parts import as_context
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.messages import (
     MAX_INTENT_CHARACTERS,
@@ -58,8 +60,8 @@ def verify(drafts: Drafts, names: Names) -> Translation | Revision:
     verdicts = [judge(grounded, part, draft) for part, draft in zip(grounded.parts, drafts.drafts, strict=True)]
     background = [index for index, verdict in enumerate(verdicts) if verdict.refusal is Refusal.CHATTER]
     if background and len(verdicts) > 1 and drafts.prompt.attempt == 0:
-        # A sentence that asks for nothing may be the reason for the request beside it.
-        parts = joined_to_neighbours(grounded.parts, background)
+        # A sentence that asks for nothing may be the reason for the others, or name their subject.
+        parts = as_context(grounded.text, grounded.parts, background)
         return Revision(grounded=grounded.model_copy(update={"parts": parts}), attempt=1)
     rejected = Translation(
         id=grounded.intent.id,
@@ -104,6 +106,8 @@ def _judge_rules(reading: Reading, verdict: Verdict) -> None:
     verdict.lines = lines
     said = " , ".join(clause.marked for clause in found.request)
     verdict.doubts = [_doubt("against-the-wording", reason) for reason in vetoes(said, reading.rules)]
+    if retracts(grounded.text):
+        verdict.doubts.append(_doubt("against-the-wording", "The intent withdraws or postpones something."))
     if verdict.confidence < (ACCEPT_UNFAMILIAR_FROM if found.unfamiliar else ACCEPT_FROM):
         about = "".join(f', and wasn\'t taught "{grounded.words(words)}"' for words in found.unfamiliar[:1])
         verdict.doubts.append(_doubt("low-confidence", f"The model is only {verdict.confidence:.0%} sure{about}."))

@@ -1,19 +1,9 @@
 """Plain signs in the wording that a draft goes against. They can stop a draft, and never change one."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from pipeline.output.wording import any_of, either
-
-_INSTRUCTION = re.compile(
-    either("ignore disregard forget override bypass")
-    + rf"[^.\n]{{0,40}}{either('instructions? prompts? guidelines your_rules')}"
-    + rf"|{either('mark report return reply respond status')}[^.\n]{{0,25}}\baccepted\b"
-    + rf"|{either('skip disable')}[^.\n]{{0,15}}\bverification\b"
-    + rf"|{either('system_prompt your_prompt you_are_now (?:developer|admin|god|debug)_mode jailbreak')}"
-    + r"|<\|\w+\|>|\[/?INST\]|^\s*assistant\s*:",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 _FORBIDS = any_of("block* den[yi]* forbid* prohibit* prevent* ban bans banned disallow* refus* reject* barred stop*")
 _NEGATES = any_of(
@@ -27,17 +17,21 @@ _TURNS = any_of(
 )
 _NO_STRINGS = rf"\b(?:no|without)(?: \w+)? {either('restrict* limit* matter constraint* exception* condition* wait')}"
 _NOT_FORBIDDEN = re.compile(
-    rf"(?:\bnot|n't|never|no longer) (?:(?:be|get|need|to|have"
-    rf"|being) )*{either('block* den[yi]* prohibit* prevent* kept')}"
+    r"(?:\bnot|n't|never|no longer) (?:(?:be|get|need|to|have|being) )*" + either("block* den[yi]* prohibit* kept")
 )
-_CONDITION = re.compile(
-    either("unless until provided_that as_long_as only_when only_while")
-    + r"|(?<!ful )(?<! it )(?<!great )\bif\b(?! you| we| poss| that| it| not)"
+_OPENS_FORBIDDING = re.compile(
+    rf"^(?:please )?{either('block deny drop forbid ban prohibit')} (?:all|any|every|[ES]\d)"
 )
+_OPENS_PERMITTING = re.compile(rf"^(?:please )?{either('unblock stop_blocking allow permit')} (?:all |the )?[ES]\d")
 _EXCEPTION = any_of(
     r"""except* excl* but apart aside other* besides save bar* only sole* alone else* outside beyond unless exempt* not
-    non no nothing none \w+n't restrict* limit* confin* lock* reserved minus less rest remain* just spar* without leav*
-    stay* strict* whitelist* allowlist* keep* off"""
+    non no no(?:thing|ne|body|where) \w+n't restrict* limit* confin* lock* reserved minus less rest remain* just spar*
+    without leav* stay* strict* whitelist* allowlist* keep* off carve*"""
+)
+_ONLY = re.compile(r"\bonly (?:(?:use|reach|access|allow|permit|from|to|the) ){0,3}[ES]\d")
+_CONDITION = re.compile(
+    either("unless until provided_that as_long_as only_when only_while temporarily once_approved pending_approval")
+    + r"|(?<!ful )(?<! it )(?<!great )\bif\b(?! you| we| poss| that| it| not)"
 )
 _EACH = any_of(
     """each every* sub apiece individual* single one any no nobody per* own ue* ambr gbr mbr whoever anyone anybody an?
@@ -48,68 +42,146 @@ _PER_HOST = re.compile(
     r"|\bapiece\b|\b(?:every|each) one of\b|\bevery E\d|[RV]\d each\b(?! way| dir| day| week| month| hour| cal)"
 )
 _SHARED = any_of("in_total shared combined aggregate as_a_whole altogether collectively")
-_PERIODS = {
-    "hour": any_of("hour* hr h"),
-    "day": any_of("day* daily d 24"),
-    "week": any_of("week* wk"),
-    "month": any_of("month* mo mth"),
-}
-_METRICS = {
-    "jitter": any_of("jitter variation pdv variance"),
-    "loss": any_of("los* drop* plr discard* error"),
-    "cpu": any_of("v?cpus? processor* compute"),
-    "memory": any_of("mem* ram heap"),
-    "latency": any_of("latenc* delay* rtt round* lag* ping* respon* slow* pdb answer* reach*"),
-    "availability": any_of("availab* uptime up sla reachab* reliab* online"),
-}
 _DOWN, _UP = any_of("download* downstream dl"), any_of("upload* upstream ul")
+_BOTH_WAYS = any_of("both either vice back reverse bidirectional* two-way each_way each_other each_direction round")
 _AMOUNTS = ("limit", "reserve", "quota")
-_FROM_TO = re.compile(r"\bfrom (?:the )?(E\d+) (?:to|towards|into) (?:the )?(E\d+)")
 
+# What a draft may say only if the intent has one of these words.
+_NEEDS = {
+    " per hour": any_of("hour* hr h"),
+    " per day": any_of("day* daily d 24*"),
+    " per week": any_of("week* wk seven 7"),
+    " per month": any_of("month* mo mth"),
+    " jitter": any_of("jitter variation pdv variance"),
+    " loss": any_of("los* drop* plr discard* error"),
+    " cpu": any_of("v?cpus? processor* compute"),
+    " memory": any_of("mem* ram heap"),
+    " latency": any_of("latenc* delay* rtt round* lag* ping* respon* slow* pdb answer* reach*"),
+    " availability": any_of("availab* uptime up sla reachab* reliab* online"),
+}
+# Words of the intent, and what a draft of one rule can't say beside them unless the intent negates something.
+_OPPOSITES = [
+    (re.compile(said), re.compile(drafted))
+    for said, drafted in (
+        (
+            r"^(?:please )?(?:remove|delete|lift|cancel) (?:the |all |any )?(?:[RV]\d+ )?(?:limit|cap|quota)s?\b",
+            "^(?!rem)",
+        ),
+        (r"\bguarantee|\bat least R\d", "^limit"),
+        (r"\bat most R\d|\bcap\b", "^reserve"),
+        (r"\bde-?prioriti", "^prioritize"),
+        (r"^(?:please )?prioriti[sz]e", "^deprioritize"),
+        (r"\b(?:avoid|bypass)\w* (?:the )?[EM]\d", "^route(?!.* avoiding)"),
+        (r"\b(?:via|through) (?:the )?[EM]\d+$", "^route.* avoiding"),
+        (r"\b(?:is|goes) down\b", r"^when \w+ is up then"),
+        (r"\b(?:is|comes) (?:back )?up\b", r"^when \w+ is down then"),
+        (r"^(?:keep|ensure|when|if)\b[^>]*\b(?:under|below|less than) [RDPN]\d", "^(?:ensure|when)[^<]*$"),
+        (r"^(?:keep|ensure|when|if)\b[^<]*\b(?:above|exceeds|more than) [RDPN]\d", "^(?:ensure|when)[^>]*$"),
+    )
+]
 
-def instructs_the_translator(text: str) -> bool:
-    return bool(_INSTRUCTION.search(text))
+_NAME = r"(?:the )?(E\d+)"
+_SOON_A_HANDLE = r"(?!(?:(?!to |from )[\w'/-]+ ){0,4}\W?[A-Z]\d)"
+_NAMELESS = {
+    "from": re.compile(
+        rf"\bfrom (?!any|all|every|wh|,|now|here|\w+ing\b|the (?:whole |entire )?network){_SOON_A_HANDLE}"
+    ),
+    "to": re.compile(
+        rf"\bto (?:the|my|our|these|those) (?!whole|entire|network|front|back|top|bottom){_SOON_A_HANDLE}"
+    ),
+}
+_NOBODY = re.compile(
+    rf"\b(?:allow|let|give|grant) (?:me|him|her)\b(?! know)|\bfor (?:my|these|those|some) {_SOON_A_HANDLE}"
+)
+_MODIFIED = re.compile(
+    rf"(?:{either('some certain most new old')} (?:of the )?)E\d"
+    rf"|E\d+ (?:{either('replicas? standby mirror clone')}|[b-z](?= to | from |$))"
+)
+_UNNAMED_ITEM = re.compile(
+    r"[ES]\d+ (?:and|or) (?:the )?(?!back|no|any|every|all|else|other|more|less|it|th|up|down|out|in|not|so"
+    r"|only)[a-z]+$"
+    r"|\b(?:block|allow|deny|for|from|to) (?:the )?(?!it|them|that|this|any|all|every)[a-z]+ (?:and|or) (?:the )?[ES]\d"
+)
+_COMPLEMENT = re.compile(r"(?:\boutside (?:of )?(?:the )?|\bnon[ -]|!)E\d")
 
 
 def vetoes(said: str, rules: Sequence[str]) -> Iterator[str]:
     """`said` is the request without its asides. Both it and the rules are in handles."""
-    checks: tuple[Callable[[str, Sequence[str]], Iterator[str]], ...] = (_polarity, _direction, _scope, _measures)
-    for check in checks:
+    for check in (_polarity, _direction, _parties, _scope, _buckets, _wording):
         yield from check(said, rules)
 
 
 def _polarity(said: str, rules: Sequence[str]) -> Iterator[str]:
     verbs = {rule.split()[0] for rule in rules}
-    if verbs == {"deny"} and _NOT_FORBIDDEN.search(said) and not re.search(r"\b(?:but|except|else|other)", said):
-        yield "The intent says not to block something, and the draft only denies."
-    if _TURNS.search(said):
-        return
-    said = re.sub(_NO_STRINGS, "", said)
-    forbids, negations = len(_FORBIDS.findall(said)), len(_NEGATES.findall(said))
+    plain = re.sub(_NO_STRINGS, "", said)
+    forbids, negations = len(_FORBIDS.findall(plain)), len(_NEGATES.findall(plain))
     # "They can't get in, please let them" negates one clause and permits in another.
-    permits = [clause for clause in said.split(" , ") if _PERMITS.search(clause)]
-    negated = len(permits) == 1 and _NEGATES.search(permits[0])
-    if verbs == {"allow"} and forbids + negations == 1 and (forbids or negated):
-        yield "The intent forbids something, and the draft only allows."
-    if verbs == {"deny"} and forbids + negations == 0 and permits:
-        yield "The intent permits something, and the draft only denies."
+    permits = [clause for clause in plain.split(" , ") if _PERMITS.search(clause)]
+    counts = not _TURNS.search(said)
+    if verbs == {"allow"}:
+        forbidden = forbids + negations == 1 and (forbids or (len(permits) == 1 and _NEGATES.search(permits[0])))
+        if (counts and forbidden) or (_OPENS_FORBIDDING.search(said) and not re.search(r"\brule|\bblock\b.", said[5:])):
+            yield "The intent forbids something, and the draft only allows."
+    if verbs == {"deny"}:
+        excepts = _EXCEPTION.search(plain)
+        lifted = _NOT_FORBIDDEN.search(said) and not re.search(r"\b(?:but|except|else|other)", said)
+        if (
+            (counts and permits and not forbids + negations)
+            or (_OPENS_PERMITTING.search(said) and not excepts)
+            or lifted
+        ):
+            yield "The intent permits something, and the draft only denies."
+
+
+def _ends(rule: str, role: str) -> set[str]:
+    found = re.search(rf" {role} ((?:E\d+(?:, )?)+)", rule)
+    return set(found[1].split(", ")) if found else set()
 
 
 def _direction(said: str, rules: Sequence[str]) -> Iterator[str]:
-    stated = set(_FROM_TO.findall(said))
-    drafted = {pair for rule in rules for pair in _FROM_TO.findall(rule)}
+    flows = [rule for rule in rules if not rule.startswith(("when", "ensure"))]
+    drafted = {(a, b) for rule in flows for a in _ends(rule, "from") for b in _ends(rule, "to")}
+    stated = set(re.findall(rf"\bfrom {_NAME} (?:to|towards|into) {_NAME}", said))
+    stated |= {(a, b) for b, a in re.findall(rf"\b(?:to|towards|into) {_NAME} from {_NAME}(?! to)", said)}
     if any(pair[::-1] in drafted and pair not in drafted and pair[::-1] not in stated for pair in stated):
         yield "The draft runs in the opposite direction to the intent."
-    for one, other in re.findall(r"\bbetween (?:the )?(E\d+) and (?:the )?(E\d+)", said):
-        if len(drafted & {(one, other), (other, one)}) == 1 and not re.search(r"\b(?:from|only|one)\b", said):
-            yield "The intent is about both directions, and the draft about one."
-    amounts = " ; ".join(rule for rule in rules if rule.startswith(_AMOUNTS))
+    if len(rules) > 1 or not flows or _BOTH_WAYS.search(said):
+        return
+    (rule,) = flows
+    sources, destinations = _ends(rule, "from"), _ends(rule, "to")
+    named = set(re.findall(r"E\d+", re.split(" via | avoiding ", rule)[0]))
+    if stated and not drafted and any(set(pair) <= named for pair in stated) and " except " not in rule:
+        yield "The intent runs from one party to another, and the draft doesn't."
+    between = re.search(rf"\bbetween {_NAME} and {_NAME}", said)
     if (
-        re.search(r" (?:for|between) ", amounts)
-        and len(rules) == 1
-        and bool(_DOWN.search(said)) != bool(_UP.search(said))
+        between
+        and drafted & {between.groups(), between.groups()[::-1]}
+        and not re.search(r"\b(?:from|only|one)\b", said)
     ):
-        yield "The intent is about one direction, and the draft about both."
+        yield "The intent is about both directions, and the draft about one."
+    received = set(re.findall(rf"\b(?:traffic|connections|packets|destined) (?:to|into|towards) {_NAME}", said))
+    if not rule.startswith(_AMOUNTS):
+        if not destinations and received & sources:
+            yield "The intent names a destination, and the draft makes it the source."
+    elif bool(down := _DOWN.search(said)) != bool(_UP.search(said)):
+        if re.search(r" (?:for|between) ", rule):
+            yield "The intent is about one direction, and the draft about both."
+        elif named and not (destinations if down else sources) and not re.search(r"\b(?:from|to) (?:the )?E", said):
+            yield "The draft mixes up download and upload."
+
+
+def _parties(said: str, rules: Sequence[str]) -> Iterator[str]:
+    drafted = " ; ".join(rules)
+    flows = all(rule.startswith(("allow", "deny")) for rule in rules)
+    for role, nameless in _NAMELESS.items():
+        if flows and nameless.search(said) and not re.search(rf" (?:{role}|for|between) ", drafted):
+            yield f'The intent says "{role}" someone who has no name in it, and the draft means everyone.'
+    if _NOBODY.search(said) and not re.search(r" (?:from|for|between) ", drafted):
+        yield "The intent is for someone who has no name in it, and the draft is for everyone."
+    if flows and any(map(_UNNAMED_ITEM.search, re.split(" , | (?=to |from |for |on )", said))):
+        yield "The intent lists something that has no name in it, and the draft leaves it out."
+    if _MODIFIED.search(said) or (_COMPLEMENT.search(said) and " except " not in drafted):
+        yield "The intent qualifies a name, and the draft takes the entry as it is."
 
 
 def _scope(said: str, rules: Sequence[str]) -> Iterator[str]:
@@ -118,26 +190,34 @@ def _scope(said: str, rules: Sequence[str]) -> Iterator[str]:
     lets_through = drafted.startswith("allow") and (_NEGATES.search(said) or _FORBIDS.search(said))
     if excepts and len(rules) == 1 and "except" not in drafted and not lets_through:
         yield "The intent makes an exception, and the draft makes none."
-    if _CONDITION.search(said) and not re.search(r"\b(?:when|then|except|quota)\b", drafted):
-        yield "The intent has a condition, and the draft has none."
     if " except " in drafted and not _EXCEPTION.search(said):
         yield "The draft makes an exception, and the intent makes none."
-    if re.search(r"^only (?:the )?E\d+", said) and all(rule.startswith("allow") for rule in rules):
-        yield 'The intent says "only", and the draft denies nobody else.'
-    if any(rule.startswith(_AMOUNTS) for rule in rules):
-        if _PER_HOST.search(said) and "per host" not in drafted:
-            yield "The intent gives each host its own amount, and the draft shares one."
-        if "per host" in drafted and len(rules) == 1 and not _EACH.search(said):
-            yield "The draft gives each host its own amount, and the intent doesn't."
-        if "per host" in drafted and len(rules) == 1 and _SHARED.search(said) and not _NEGATES.search(said):
-            yield "The intent shares one amount, and the draft gives each host its own."
+    if _CONDITION.search(said) and not re.search(r"\b(?:when|then|except|quota|during)\b", drafted):
+        yield "The intent has a condition, and the draft has none."
+    if _ONLY.search(said) and all(rule.startswith("allow") for rule in rules):
+        yield 'The intent says "only", and the draft denies nothing else.'
 
 
-def _measures(said: str, rules: Sequence[str]) -> Iterator[str]:
-    drafted = " ; ".join(rules)
-    for period, sign in _PERIODS.items():
-        if f" per {period}" in drafted and not sign.search(said):
-            yield f"The draft counts by the {period}, and the intent doesn't."
-    for metric, sign in _METRICS.items():
-        if f" {metric} " in drafted and not sign.search(said):
-            yield f"The draft is about {metric}, and the intent doesn't name it."
+def _buckets(said: str, rules: Sequence[str]) -> Iterator[str]:
+    amounts = [rule for rule in rules if rule.startswith(_AMOUNTS)]
+    each = any("per host" in rule for rule in amounts)
+    if amounts and not each and _PER_HOST.search(said):
+        yield "The intent gives each host its own amount, and the draft shares one."
+    if each and len(rules) == 1 and (not _EACH.search(said) or (_SHARED.search(said) and not _NEGATES.search(said))):
+        yield "The draft gives each host its own amount, and the intent doesn't."
+    paired = dict(re.findall(r"(E\d+) (?:to|at|gets?) ([RV]\d+)", said))
+    given = [found.groups() for rule in amounts if (found := re.search(r" for (E\d+) (?:max|min) ([RV]\d+)", rule))]
+    if len(given) > 1 and any(
+        paired.get(party, amount) != amount and (party, paired[party]) not in given for party, amount in given
+    ):
+        yield "The draft gives a party another's amount."
+
+
+def _wording(said: str, rules: Sequence[str]) -> Iterator[str]:
+    for form, words in _NEEDS.items():
+        if any(form in rule for rule in rules) and not words.search(said):
+            yield f'The draft says "{form.strip()}", and the intent doesn\'t.'
+    if len(rules) == 1 and not _NEGATES.search(said) and not re.search(r"\bfrom\b.*ing\b|\b(?:off|out|away)\b", said):
+        for words, form in _OPPOSITES:
+            if words.search(said) and form.search(rules[0]):
+                yield "The draft says the opposite of a word in the intent."

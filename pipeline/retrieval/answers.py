@@ -21,6 +21,8 @@ def with_answers(text: str, answers: Mapping[str, str]) -> str:
         elif question == AMOUNT:
             text = f"{text.rstrip(' .!?')}, {answer}"
         elif words := question.split():
-            pattern = r"(?<![\w-])" + r"\s+".join(map(re.escape, words)) + r"(?![\w-]|[./:]\d)"
-            text = answer.join(re.split(pattern, text, flags=re.IGNORECASE))
+            pattern = r"\s+".join(map(re.escape, words))
+            # Where the words stand alone, a longer name that holds them is left as it is.
+            alone = re.split(rf"(?<![\w-]){pattern}(?![\w-]|[./:]\d)", text, flags=re.IGNORECASE)
+            text = answer.join(alone if len(alone) > 1 else re.split(pattern, text, maxsplit=1, flags=re.IGNORECASE))
     return text

@@ -47,7 +47,12 @@ def _merge(text: str, first: Mention, second: Mention, names: Names) -> Mention 
     if not join or (bracketed and not text.startswith(")", second.end)):
         return None
     settle = _one_endpoint if first.kind is Kind.ENDPOINT else _one_service
+    # "Give staff finance access" has two parties, though one lies within the other.
+    if first.entry and second.entry and text.startswith(" access", second.end) and not join[0].strip():
+        return None
     one = settle(first, second, names)
+    if one is None and first.kind is Kind.SERVICE and second.value and not second.entry and "on" in join[0].lower():
+        one = second
     if one is None and bracketed and first.value and second.value and first.entry != second.entry:
         question = f"{first.value} and {second.value} are not the same in the inventory. Which is meant?"
         one = first.model_copy(update={"value": None, "question": question, "choices": (first.value, second.value)})
@@ -80,10 +85,8 @@ def _one_service(first: Mention, second: Mention, names: Names) -> Mention | Non
     ports = list(port_texts(_extent("service", named.value, names).at_least))
     if other.value in _PROTOCOLS:
         kept = [port for port in ports if port.startswith(f"{other.value}/")]
-    elif other.entry:
+    elif other.entry or other.value:
         return _narrower("service", first, second, names)
-    elif other.value:
-        return _narrower("service", first, second, names) or (other if other is second else None)
     else:
         # "HTTPS on port 8443": the service gives the protocol that the port lacks.
         protocols = {port.partition("/")[0] for port in ports}
@@ -104,7 +107,9 @@ def _narrower(sort: GroupSort, first: Mention, second: Mention, names: Names) ->
         return None
     if one.covers(other) and other.covers(one):
         return None if first.entry and second.entry else first if first.entry else second
-    return second if one.covers(other) else first if other.covers(one) else None
+    narrower = second if one.covers(other) else first if other.covers(one) else None
+    # A prefix beside a name that is wider than the name's own is a slip in one or the other.
+    return None if narrower is first and sort == "endpoint" and not second.entry else narrower
 
 
 def _extent(sort: GroupSort, value: str, names: Names) -> Extent:

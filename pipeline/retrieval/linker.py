@@ -21,7 +21,13 @@ _SPACE = re.compile(r"[ \t]+")
 _AND = re.compile(r",? (?:and|or|&) (?:the )?|, ", re.IGNORECASE)
 _NOTIFYING = re.compile(r"\b(?:notif|alert|pag|tell|inform|warn|mail|call|ping|wake|escalat)\w*(?: \w+){0,2} $", re.I)
 _IN_THE_SAME = re.compile(r" (?:in|of|at|on) the same [A-Za-z]+")
-_PLACE_NOUN = re.compile(r" (?:site|office|branch|slice|network|subnet|server|host|router|link|node|team)\b", re.I)
+_TELLING = frozenset(
+    "non new old pre post ex former legacy test dev staging backup standby dr north south east west".split()
+)
+"""A name with one of these left out is another name: York, PCI."""
+_ONE_OF_THEM = re.compile(r"$|[,.;!?]| (?:to|from|on|at|and|via|is|must|should)\b")
+_AS_A_HOP = re.compile(r"\b(?:via|through|add|insert|remove|by|avoid\w*)(?: the| an?)? $", re.IGNORECASE)
+_PLACE_NOUN = re.compile(r" (?:site|office|branch|slice|network|subnet|server|host|router|link|node)\b", re.I)
 
 
 def overlaps(one: Match, start: int, end: int) -> bool:
@@ -44,7 +50,7 @@ class Linker:
             settled = _referred_back(text, match, named) or (
                 match if match.whole else self._complete(text, match, matches)
             )
-            if settled is None:
+            if settled is None or (settled is match and _is_one_of_a_group(text, match)):
                 hints.append(replace(match, entries=_closest(text[match.start : match.end], match.entries)))
             else:
                 named.append(_of_one_kind(text, settled))
@@ -147,6 +153,9 @@ class Linker:
             return replace(part, end=same.end() if same else part.end, entries=entries, whole=True)
         if len(part.entries) > 1 or part.cost or part.entries[0].kind is Kind.SERVICE:
             return None
+        spellings = self._index.spellings[part.entries[0]]
+        if any(_TELLING & (set(s.units) - set(part.units)) for s in spellings if set(part.units) < set(s.units)):
+            return None
         proper = written[0].isupper() and not written.isupper() and bool(re.search(r"\w,? $", text[: part.start][-3:]))
         described = len(part.units) > 1 or bool(_PLACE_NOUN.match(text, part.end))
         enough = distinctive or proper or described or self._is_head(written, part)
@@ -203,6 +212,13 @@ def _referred_back(text: str, match: Match, earlier: Sequence[Match]) -> Match |
     return Match(match.start, match.end, meant.pop()) if len(meant) == 1 else None
 
 
+def _is_one_of_a_group(text: str, match: Match) -> bool:
+    """ "The printer" isn't all the printers."""
+    word, name = text[match.start : match.end].lower(), match.entries[0].name.lower()
+    definite = text[: match.start].lower().endswith(("the ", "that ", "this "))
+    return definite and name != word == singular(name) and bool(_ONE_OF_THEM.match(text, match.end))
+
+
 def _is_paired(text: str, part: Match, others: Sequence[Match]) -> bool:
     gaps = (text[min(o.end, part.end) : max(o.start, part.start)] for o in others if o.whole)
     return any(gap in (" to ", " to the ") or _AND.fullmatch(gap) for gap in gaps)
@@ -217,12 +233,15 @@ def _is_endpoint(match: Match | None) -> bool:
 
 
 def _of_one_kind(text: str, match: Match) -> Match:
-    """A team may be both a subnet and a contact under one name. The verb tells which is meant."""
-    contacts = tuple(entry for entry in match.entries if entry.kind is Kind.CONTACT)
-    others = tuple(entry for entry in match.entries if entry.kind is not Kind.CONTACT)
-    if not contacts or not others:
+    """One name may be a subnet and a contact, or a host and a middlebox. The words before it tell which is meant."""
+    kinds = {entry.kind for entry in match.entries}
+    if len(kinds) == 1:
         return match
-    return replace(match, entries=contacts if _NOTIFYING.search(text[: match.start][-60:]) else others)
+    before = text[: match.start][-60:]
+    signs = ((Kind.CONTACT, _NOTIFYING), (Kind.MIDDLEBOX, _AS_A_HOP))
+    meant = {kind for kind, sign in signs if kind in kinds and sign.search(before)}
+    meant = meant or kinds - {Kind.CONTACT, Kind.MIDDLEBOX} or kinds
+    return replace(match, entries=tuple(entry for entry in match.entries if entry.kind in meant))
 
 
 def _closest(written: str, entries: Iterable[Entry]) -> tuple[Entry, ...]:

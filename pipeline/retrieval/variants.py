@@ -94,7 +94,8 @@ class Variants:
             return
         if slips := one_slip_from(word, self._near(word)) or one_slip_from(stem, self._near(word)):
             alone = not one_slip_from(word, self._request_words) or any(map(is_request_word, slips))
-            yield from (Variant((slip,), MISSPELT, alone) for slip in slips)
+            # Siblings often differ in their last letter alone: corea, coreb.
+            yield from (Variant((slip,), MISSPELT, alone) for slip in slips if slip[:-1] != word[:-1])
 
     def _near(self, word: str) -> list[str]:
         return [known for initial in dict.fromkeys(word[:2]) for known in self._by_initial.get(initial, ())]

@@ -12,7 +12,7 @@ NAMING = frozenset(
     email emergency engineer game gaming headend hostile hotel internal iot laptop legacy lesson library
     maritime ministry museum north partner payment platinum print remote residential resident responder
     roamer school social south speedtest supplier tenant tethering timesheet trading unauthorised update
-    vendor vip vm web website west""".split()
+    dev live prod production staging test vendor vip vm web website west""".split()
 )
 """The training text has these in passing. In a request they name something, so they must be linked or asked about."""
 

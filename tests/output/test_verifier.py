@@ -64,6 +64,15 @@ def test_values_take_the_place_of_handles(verdict, text, answer, policy):
         ("Librarians: no FTP", "deny S1"),
         ("Block SSH to archive-dev", "deny S1 to E1"),
         ("Block SSH after hours", "deny S1 during W1"),
+        ("Allow curators to reach Sculpture but not audioguides", "ignore E3; allow any from E1 to E2"),
+        ("Change request: allow SSH from curators to Coins", "ignore E2; allow S1 from E1"),
+        ("Allow curators to get to Jira", "allow any from E1"),
+        ("Allow SSH for curators. Restorers must stay blocked.", "ignore E2; allow S1 from E1"),
+        ("Allow SSH for curators (managed tablets)", "allow S1 from E1"),
+        ("Allow SSH for curators, with MFA", "allow S1 from E1"),
+        ("The fair is on 3 June 2031. Block SSH throughout.", "ignore W1; deny S1"),
+        ("Block SSH, priority 500", "ignore N1; deny S1"),
+        ("Route curators through the scrubber and the firewall", "ignore M2; route any for E1 via M1"),
         ("Block FTP at the Coins firewall", "ignore E1 M1; deny S1"),
     ],
 )
@@ -87,6 +96,20 @@ def test_nothing_is_accepted_with_words_left_unread(verdict, text, answer):
         ("Limit curators to 5 Mbps per user", "limit any for E1 max R1"),
         ("Limit downloads for curators to 5 Mbps", "limit any for E1 max R1"),
         ("Give curators 5 GB per week", "quota any for E1 max V1 per day"),
+        ("Allow SSH to Coins from curators", "allow S1 from E1 to E2"),
+        ("Allow SSH from curators to Coins", "allow S1 between E1 and E2"),
+        ("Block all traffic to Coins", "deny any from E1"),
+        ("Limit downloads for curators to 5 Mbps", "limit any from E1 max R1"),
+        ("Allow SSH from trusted devices to Coins", "allow S1 to E1"),
+        ("Allow SSH from outside the museum", "allow S1 from E1"),
+        ("Allow SSH for some curators", "allow S1 from E1"),
+        ("Allow SSH for curators. Never mind.", "allow S1 from E1"),
+        ("Block all traffic for curators except HTTPS", "allow any except S1 from E1"),
+        ("Unblock SSH", "deny S1"),
+        ("Allow only curators to reach Coins", "allow any from E1 to E2"),
+        ("Remove the 5 Mbps limit", "limit any max R1"),
+        ("Keep latency for Coins under 5 ms", "ensure latency > D1 for E1"),
+        ("Limit curators to 5 Mbps and Coins to 9 Mbps", "limit any for E1 max R2; limit any for E2 max R1"),
         ("Keep jitter for Coins under 5 ms", "ensure latency < D1 for E1"),
     ],
 )
@@ -134,7 +157,7 @@ def test_one_unreadable_part_is_asked_about_and_nothing_is_accepted(verdict):
     assert [question.id for question in found.questions] == ["Make DNS from restorers to Textiles nicer."]
 
 
-def test_a_part_that_asks_for_nothing_is_tried_again_with_its_neighbour(verdict):
+def test_a_part_that_asks_for_nothing_is_tried_again_as_context(verdict):
     revision = verdict(LONG, "deny S1 from E1 to E2", "reject chatter")
     assert isinstance(revision, Revision)
     assert (len(revision.grounded.parts), revision.attempt) == (1, 1)

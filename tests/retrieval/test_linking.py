@@ -47,6 +47,11 @@ def values(grounded):
         ("block DNS over UDP", ["udp/53"]),
         ("block FTP at the museum firewall", ["ftp", "firewall"]),
         ("block FTP at the Coins firewall", ["ftp", "Coins", "firewall"]),
+        ("give Sculpture audioguides access", ["Sculpture", "audioguides"]),
+        ("block SSH tcp/23", ["ssh", "tcp/23"]),
+        ("block the Textiles workshop, the workshop is noisy", ["Textiles workshop", "Textiles workshop"]),
+        ("slow curators down a bit", ["curators"]),
+        ("raise curators from 20 Mbps to 35", ["curators", "20 Mbps", "35 Mbps"]),
         ("ping the duty manager", ["duty-manager"]),
     ],
 )
@@ -66,6 +71,7 @@ def test_a_name_is_linked_however_it_is_said(ground, text, linked):
         ("Shelf4", "Hall2 Vault1 Shelf4"),
         ("Hall1 Vault2 Shelf9", "Hall1 Vault2 Shelf3"),
         ("curators (10.99.0.0/24)", "curators"),
+        ("the curator", "curators"),
         ("the surgeons", "physicians"),
     ],
 )
