@@ -60,7 +60,7 @@ def contradictions(rules: Iterable[Rule], names: Names) -> list[Diagnostic]:
     rules = tuple(rules)
     bandwidths = _resolve([rule for rule in rules if isinstance(rule, tree.Bandwidth)], names)
     found = [
-        *_overridden_allows(_resolve([rule for rule in rules if isinstance(rule, tree.Access)], names)),
+        *_overridden(_resolve([rule for rule in rules if isinstance(rule, tree.Access | tree.Precedence)], names)),
         *_starved_reserves(bandwidths),
         *_rival_amounts(bandwidths),
         *_rival_amounts(_resolve([rule for rule in rules if isinstance(rule, tree.Quota)], names)),
@@ -100,13 +100,14 @@ def _coincide(one: Window | None, other: Window | None) -> bool:
     return windows.covers(one, other) or windows.covers(other, one)
 
 
-def _overridden_allows(rules: list[_Resolved[tree.Access]]) -> Iterator[Diagnostic]:
-    denies = _Pool([resolved for resolved in rules if resolved.rule.verb == "deny"])
-    for allow in (resolved for resolved in rules if resolved.rule.verb == "allow"):
-        for deny in denies.covering(allow.legs[0]):
-            if deny.covers(allow.legs[-1]) and windows.covers(deny.rule.window, allow.rule.window):
-                yield _clash(allow.rule, "allows nothing, as all of it falls under", deny.rule)
-                break
+def _overridden(rules: list[_Resolved[tree.Access | tree.Precedence]]) -> Iterator[Diagnostic]:
+    for weak, strong in (("allow", "deny"), ("prioritize", "deprioritize")):
+        winners = _Pool([resolved for resolved in rules if resolved.rule.verb == strong])
+        for loser in (resolved for resolved in rules if resolved.rule.verb == weak):
+            for winner in winners.covering(loser.legs[0]):
+                if winner.covers(loser.legs[-1]) and windows.covers(winner.rule.window, loser.rule.window):
+                    yield _clash(loser.rule, f"{weak}s nothing, as all of it falls under", winner.rule)
+                    break
 
 
 def _starved_reserves(rules: list[_Resolved[tree.Bandwidth]]) -> Iterator[Diagnostic]:

@@ -22,7 +22,10 @@ _HARMLESS_DIGITS = re.compile(r"24 ?[/x*-] ?7(?: ?[/x] ?365)?|24[ -]?h|7[ -]day|
 _REFERENCE_AS_A_PARTY = re.compile(either("from to via between and except into reach access block allow visit") + " #")
 _NAMELESS_PARTY = re.compile(
     r"(?:\b(?:from|to|for|except) (?:the |our )?"
-    + either("management security support operations team department servers? gateway router primary standby core")
+    + either(
+        "management security support(?=$|_team"
+        "|_on) operations team department servers? gateway router primary standby core"
+    )
     + r"|\b(?:and|or) (?:its|their) (?:standby|backup|replica|peer|neighbou?r|client|server|subnet|host)s?\b)"
     + r"(?! ?(?:[(:=]|of|in|on|at|called|named)? ?(?:the )?[A-Z]\d| reasons| purposes)"
 )

@@ -36,6 +36,11 @@ _RETRACTS = re.compile(
     either("never_?mind cancel_that hold_off (?:do_not|don't)_(?:apply|do|action) (?:this|it|that)_expires"),
     re.IGNORECASE,
 )
+_WONDERS = re.compile(
+    either("what_(?:would|will|happens|if) would_(?:it|that|anything)_(?:break|hurt|affect|matter) hypothetical*")
+    + r"|^(?:why|who|which|when did|did|was|were|has|have|how (?:do|does|did|many|much))\b[^.?]*\?\s*$",
+    re.IGNORECASE,
+)
 _PAST = any_of("was were had last ago since happened went got agreed approved raised reported said saw found did")
 _RULE_VERBS = any_of(
     """block* den[yi]* allow* permit* forbid* prohibit* ban limit* cap caps capped throttl* restrict* quota reserv*
@@ -77,11 +82,14 @@ def is_aside(reading: Reading, clause: Clause, left: Sequence[Mention]) -> bool:
 def _brackets_a_name(reading: Reading, clause: Clause) -> bool:
     """ "Contractors (managed laptops)" are not all the contractors."""
     text = reading.grounded.text
-    return any(m.entry and text[m.end : clause.start] in (" (", "(") for m in reading.used_mentions)
+    return not _PAST.search(clause.marked) and any(
+        m.entry and text[m.end : clause.start] in (" (", "(") for m in reading.used_mentions
+    )
 
 
-def retracts(text: str) -> bool:
-    return bool(_RETRACTS.search(text))
+def is_not_yet_a_request(text: str) -> bool:
+    """Whether it withdraws or postpones the request, or only wonders about it."""
+    return bool(_RETRACTS.search(text) or _WONDERS.search(text))
 
 
 def is_background(clause: Clause, clauses: Sequence[Clause]) -> bool:

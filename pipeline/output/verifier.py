@@ -10,7 +10,7 @@ from pipeline.language.parser import parse_rules
 from pipeline.language.printer import print_rules
 from pipeline.output import questions
 from pipeline.output.accounting import account
-from pipeline.output.asides import retracts
+from pipeline.output.asides import is_not_yet_a_request
 from pipeline.output.clauses import clauses
 from pipeline.output.instructions import instructs_the_translator
 from pipeline.output.readback import read_back
@@ -106,8 +106,10 @@ def _judge_rules(reading: Reading, verdict: Verdict) -> None:
     verdict.lines = lines
     said = " , ".join(clause.marked for clause in found.request)
     verdict.doubts = [_doubt("against-the-wording", reason) for reason in vetoes(said, reading.rules)]
-    if retracts(grounded.text):
-        verdict.doubts.append(_doubt("against-the-wording", "The intent withdraws or postpones something."))
+    if is_not_yet_a_request(grounded.text):
+        verdict.doubts.append(
+            _doubt("against-the-wording", "The intent withdraws, postpones or only asks about something.")
+        )
     if verdict.confidence < (ACCEPT_UNFAMILIAR_FROM if found.unfamiliar else ACCEPT_FROM):
         about = "".join(f', and wasn\'t taught "{grounded.words(words)}"' for words in found.unfamiliar[:1])
         verdict.doubts.append(_doubt("low-confidence", f"The model is only {verdict.confidence:.0%} sure{about}."))

@@ -44,6 +44,14 @@ _PER_HOST = re.compile(
 _SHARED = any_of("in_total shared combined aggregate as_a_whole altogether collectively")
 _DOWN, _UP = any_of("download* downstream dl"), any_of("upload* upstream ul")
 _BOTH_WAYS = any_of("both either vice back reverse bidirectional* two-way each_way each_other each_direction round")
+_A_DIRECTION = re.compile(
+    either(
+        """down* up* dl ul from toward* into in(?:bound|coming|gress|wards?) out* egress sen[dt]* receiv* push* pull*
+        fetch* writ* reach* leav* arriv* destin* sourc* origin* dst src dest transmit* emit* stream* serv* deliver* head*
+        bound enter* hit* tx rx go* com* export* import* post* publish* exfil* generat* produc*"""
+    )
+    + r"|\b(?:to|at) (?:the )?E\d|>"
+)
 _AMOUNTS = ("limit", "reserve", "quota")
 
 # What a draft may say only if the intent has one of these words.
@@ -94,7 +102,7 @@ _NOBODY = re.compile(
     rf"\b(?:allow|let|give|grant) (?:me|him|her)\b(?! know)|\bfor (?:my|these|those|some) {_SOON_A_HANDLE}"
 )
 _MODIFIED = re.compile(
-    rf"(?:{either('some certain most new old')} (?:of the )?)E\d"
+    rf"(?:{either('some certain most new old file')} (?:of the )?)E\d"
     rf"|E\d+ (?:{either('replicas? standby mirror clone')}|[b-z](?= to | from |$))"
 )
 _UNNAMED_ITEM = re.compile(
@@ -163,6 +171,8 @@ def _direction(said: str, rules: Sequence[str]) -> Iterator[str]:
     if not rule.startswith(_AMOUNTS):
         if not destinations and received & sources:
             yield "The intent names a destination, and the draft makes it the source."
+    elif len(named) == 1 and (sources or destinations) and not _A_DIRECTION.search(said):
+        yield "The draft is about one direction, and the intent names none."
     elif bool(down := _DOWN.search(said)) != bool(_UP.search(said)):
         if re.search(r" (?:for|between) ", rule):
             yield "The intent is about one direction, and the draft about both."
@@ -205,6 +215,8 @@ def _buckets(said: str, rules: Sequence[str]) -> Iterator[str]:
         yield "The intent gives each host its own amount, and the draft shares one."
     if each and len(rules) == 1 and (not _EACH.search(said) or (_SHARED.search(said) and not _NEGATES.search(said))):
         yield "The draft gives each host its own amount, and the intent doesn't."
+    if each and not all("per host" in rule for rule in amounts) and _PER_HOST.match(said.rpartition(" , ")[2]):
+        yield "The intent ends by giving each host its own amounts, and the draft shares one."
     paired = dict(re.findall(r"(E\d+) (?:to|at|gets?) ([RV]\d+)", said))
     given = [found.groups() for rule in amounts if (found := re.search(r" for (E\d+) (?:max|min) ([RV]\d+)", rule))]
     if len(given) > 1 and any(
@@ -217,6 +229,10 @@ def _wording(said: str, rules: Sequence[str]) -> Iterator[str]:
     for form, words in _NEEDS.items():
         if any(form in rule for rule in rules) and not words.search(said):
             yield f'The draft says "{form.strip()}", and the intent doesn\'t.'
+    for hop, place in re.findall(r"([EM]\d+) (first|last)\b", said):
+        paths = [rule.split(" via ")[1].split(" during")[0].split(", ") for rule in rules if " via " in rule]
+        if any(hop in path and path[0 if place == "first" else -1] != hop for path in paths):
+            yield "The draft has the hops in another order."
     if len(rules) == 1 and not _NEGATES.search(said) and not re.search(r"\bfrom\b.*ing\b|\b(?:off|out|away)\b", said):
         for words, form in _OPPOSITES:
             if words.search(said) and form.search(rules[0]):

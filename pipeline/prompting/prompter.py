@@ -45,7 +45,7 @@ def _marked_text(grounded: GroundedIntent, start: int, end: int, marked: dict[Me
 def _head_word(grounded: GroundedIntent, mention: Mention) -> str:
     """One word of a name is kept, as it tells people from servers, and a verb from a noun."""
     words = [word for word in name_words(grounded.words(mention)) if word.isalpha()] if mention.entry else []
-    return next((word for word in reversed(words) if len(word) > 2), words[0] if words else "")[:20]
+    return next((word for word in reversed(words) if len(word) > 2), "")[:20]
 
 
 def _as_data(grounded: GroundedIntent, text: str) -> str:

@@ -81,7 +81,8 @@ class Linker:
         if before is not None and before is after:
             return True
         if before and after and before.whole and after.whole:
-            return False
+            # Two names with a hyphen between are a third, unless both are services: "HTTP-HTTPS".
+            return text[left.end : right.start] in ("-", "_") and any(map(_is_endpoint, (before, after)))
         if _GLUE.fullmatch(text, left.end, right.start):
             loose = [t for t, match in ((left, before), (right, after)) if match is None]
             return all(t.word.isdigit() or len(t.word) == 1 or self._may_qualify(t) for t in loose) or not (
@@ -216,7 +217,8 @@ def _is_one_of_a_group(text: str, match: Match) -> bool:
     """ "The printer" isn't all the printers."""
     word, name = text[match.start : match.end].lower(), match.entries[0].name.lower()
     definite = text[: match.start].lower().endswith(("the ", "that ", "this "))
-    return definite and name != word == singular(name) and bool(_ONE_OF_THEM.match(text, match.end))
+    place = text[: match.start].lower().endswith("in the ")
+    return definite and not place and name != word == singular(name) and bool(_ONE_OF_THEM.match(text, match.end))
 
 
 def _is_paired(text: str, part: Match, others: Sequence[Match]) -> bool:

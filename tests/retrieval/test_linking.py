@@ -71,6 +71,7 @@ def test_a_name_is_linked_however_it_is_said(ground, text, linked):
         ("Shelf4", "Hall2 Vault1 Shelf4"),
         ("Hall1 Vault2 Shelf9", "Hall1 Vault2 Shelf3"),
         ("curators (10.99.0.0/24)", "curators"),
+        ("Coins-ticketing", "Coins"),
         ("the curator", "curators"),
         ("the surgeons", "physicians"),
     ],
