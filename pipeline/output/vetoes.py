@@ -47,8 +47,8 @@ _BOTH_WAYS = any_of("both either vice back reverse bidirectional* two-way each_w
 _A_DIRECTION = re.compile(
     either(
         """down* up* dl ul from toward* into in(?:bound|coming|gress|wards?) out* egress sen[dt]* receiv* push* pull*
-        fetch* writ* reach* leav* arriv* destin* sourc* origin* dst src dest transmit* emit* stream* serv* deliver* head*
-        bound enter* hit* tx rx go* com* export* import* post* publish* exfil* generat* produc*"""
+        fetch* writ* reach* leav* arriv* destin* sourc* origin* dst src dest transmit* emit* stream* serv* deliver*
+        head* bound enter* hit* tx rx go* com* export* import* post* publish* exfil* generat* produc*"""
     )
     + r"|\b(?:to|at) (?:the )?E\d|>"
 )
@@ -105,10 +105,9 @@ _MODIFIED = re.compile(
     rf"(?:{either('some certain most new old file')} (?:of the )?)E\d"
     rf"|E\d+ (?:{either('replicas? standby mirror clone')}|[b-z](?= to | from |$))"
 )
+_A_NOUN = r"(?:the )?(?!back|no|any|every|all|else|other|more|less|it|th|up|down|out|in|so|only)[a-z]+(?<!ed)(?<!bound)"
 _UNNAMED_ITEM = re.compile(
-    r"[ES]\d+ (?:and|or) (?:the )?(?!back|no|any|every|all|else|other|more|less|it|th|up|down|out|in|not|so"
-    r"|only)[a-z]+$"
-    r"|\b(?:block|allow|deny|for|from|to) (?:the )?(?!it|them|that|this|any|all|every)[a-z]+ (?:and|or) (?:the )?[ES]\d"
+    rf"[ES]\d+ (?:and|or) {_A_NOUN}$|\b(?:block|allow|deny|for|from|to) {_A_NOUN} (?:and|or) (?:the )?[ES]\d"
 )
 _COMPLEMENT = re.compile(r"(?:\boutside (?:of )?(?:the )?|\bnon[ -]|!)E\d")
 
@@ -234,6 +233,6 @@ def _wording(said: str, rules: Sequence[str]) -> Iterator[str]:
         if any(hop in path and path[0 if place == "first" else -1] != hop for path in paths):
             yield "The draft has the hops in another order."
     if len(rules) == 1 and not _NEGATES.search(said) and not re.search(r"\bfrom\b.*ing\b|\b(?:off|out|away)\b", said):
-        for words, form in _OPPOSITES:
-            if words.search(said) and form.search(rules[0]):
+        for sign, opposite in _OPPOSITES:
+            if sign.search(said) and opposite.search(rules[0]):
                 yield "The draft says the opposite of a word in the intent."

@@ -45,7 +45,8 @@ class Linker:
         matches = _longest([*exact, *loose_matches(text, words, self._index, self._variants)], words)
         matches = self._near_misses(text, words, matches)
         matches = self._distribute(text, matches)
-        named, hints = [], []
+        named: list[Match] = []
+        hints = []
         for match in matches:
             settled = _referred_back(text, match, named) or (
                 match if match.whole else self._complete(text, match, matches)
