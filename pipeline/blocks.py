@@ -18,12 +18,13 @@ Step = Callable[[Sequence[Any]], Sequence[Message]]
 
 
 class Blocks:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, names: Names | None = None) -> None:
+        """With no `names`, they come from the settings' inventory."""
+        self.settings, self._names = settings, names
 
     @cached_property
     def names(self) -> Names:
-        return Names(load_inventory(self.settings.inventory))
+        return self._names or Names(load_inventory(self.settings.inventory))
 
     def load(self, block: Block) -> Step:
         """A fault in the set-up, such as a missing model, is raised here and not by the step."""

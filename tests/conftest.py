@@ -98,18 +98,19 @@ def redis_url(running, tmp_path_factory):
 
 
 @pytest.fixture
-def records(redis_url, monkeypatch):
+def ledger(redis_url, monkeypatch):
     """The service's keys under a prefix of this test's own, for its child processes too. No other key is touched."""
-    from workers.connection import connect
-    from workers.keys import Keys
-    from workers.records import Records
+    from pipeline.settings import Settings
+    from workers.ledger.scripts import connect
 
     prefix = f"eni-test-{uuid4().hex}"
     monkeypatch.setenv("ENI_REDIS_URL", redis_url)
     monkeypatch.setenv("ENI_REDIS_PREFIX", prefix)
-    with connect(redis_url) as redis:
-        yield Records(redis, Keys(prefix))
-        for key in redis.scan_iter(f"{prefix}:*"):
+    monkeypatch.setenv("ENI_GATEWAY_PORT", str(free_port()))
+    ledger = connect(Settings())
+    with ledger.redis as redis:
+        yield ledger
+        for key in redis.scan_iter(f"{prefix}:*", count=1000):
             redis.delete(key)
 
 

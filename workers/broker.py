@@ -1,16 +1,48 @@
-"""The Celery app, and the sending of a message to the block that takes it."""
+"""The Celery app. Its tasks carry nothing: each says that a block has work, and the ledger says which."""
+
+# mypy: disable-error-code="no-untyped-call"
+
+import json
+import logging
+import ssl
+from queue import Empty
+from typing import Any
 
 from celery import Celery
+from celery.worker import consumer, state
+from kombu.transport import redis
 
-from pipeline.routing import NEXT
 from pipeline.settings import Settings
-from schemas.messages import Message
-from workers.connection import SOCKET_TIMEOUT
 from workers.keys import Keys
-from workers.records import Ticket
+from workers.ledger.scripts import SOCKET_TIMEOUT, TASK
 
-VISIBILITY_SECONDS = 600
-"""How long a message that a dead worker held stays lost. Past it, a slow worker's message is done twice, harmlessly."""
+log = logging.getLogger(__name__)
+
+
+class Channel(redis.Channel):
+    def _brpop_read(self, **options: Any) -> Any:
+        """kombu lets anything on a queue that is not a task kill the worker that pops it."""
+        try:
+            return super()._brpop_read(**options)
+        except (ValueError, LookupError, TypeError, RecursionError):
+            log.warning("dropped a message that is not one of the service's tasks; publish to the stream instead")
+            raise Empty from None
+
+
+class Transport(redis.Transport):
+    Channel = Channel
+
+    def _deliver(self, message: Any, queue: str) -> None:
+        number = str(int(message["headers"]["id"]))
+        if message != json.loads(TASK.replace("{queue}", queue).replace("{id}", number)):
+            raise ValueError("not a task")
+        super()._deliver(message, queue)
+
+
+class Consumer(consumer.Consumer):  # type: ignore[misc]
+    def ensure_connected(self, conn: Any) -> Any:
+        """Celery's own pause between tries grows to half a minute."""
+        return conn.ensure_connection(interval_start=1, interval_step=0, interval_max=1, callback=state.maybe_shutdown)
 
 
 def celery_app(settings: Settings) -> Celery:
@@ -19,24 +51,27 @@ def celery_app(settings: Settings) -> Celery:
         # Not `broker_url`, which another application's CELERY_BROKER_URL would override.
         broker_read_url=settings.redis_url,
         broker_write_url=settings.redis_url,
+        broker_transport=f"{__name__}:Transport",
+        broker_use_ssl=settings.redis_url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
         broker_transport_options={
             "global_keyprefix": Keys(settings.redis_prefix).celery,
-            "visibility_timeout": VISIBILITY_SECONDS,
+            # Leases do this job, without losing a message and in seconds. The ledger orders the work too.
+            "ack_emulation": False,
+            "priority_steps": [0],
             "socket_timeout": SOCKET_TIMEOUT,
             "socket_connect_timeout": SOCKET_TIMEOUT,
+            "health_check_interval": 5,
         },
-        broker_connection_max_retries=None,
-        task_serializer="json",
+        broker_channel_error_retry=True,
         accept_content=["json"],
-        task_acks_late=True,
         task_ignore_result=True,
+        # Together these keep a busy worker from taking a task that an idle one could run.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_enable_prefetch_count_reduction=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_consumer=f"{__name__}:Consumer",
         worker_enable_remote_control=False,
+        worker_detect_quorum_queues=False,
     )
     return app
-
-
-def send(app: Celery, ticket: Ticket, message: Message) -> None:
-    """A block's task is named after its queue."""
-    queue = NEXT[type(message)].queue
-    body = [ticket.model_dump(mode="json"), type(message).__name__, message.model_dump(mode="json")]
-    app.send_task(queue, body, queue=queue, argsrepr=repr((ticket.source, ticket.id, ticket.generation)))

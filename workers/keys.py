@@ -1,34 +1,69 @@
-"""Every Redis key that the service uses.
+"""Every Redis key that the service uses. The ledger's scripts get them from here too, as the table `K`.
 
-With the default prefix:
+A NAME is `SOURCE:ID:GENERATION`, percent-encoded. With the default prefix, each key starts with `eni:`.
 
-    eni:intents                 stream   what publishers add; intake reads it in the group `intake`
-    eni:events                  stream   CloudEvents, as JSON in the field `event`
-    eni:intent:SOURCE:ID        hash     one intent's generations and their translations
-    eni:celery:…                         Celery's own: a list for each queue, and the unacknowledged messages
+    intents                stream   what publishers add; intake reads it in the group `intake`
+    events                 stream   CloudEvents in the field `event`; each durable subscriber is a group
+    intent:SOURCE:ID       hash     its text's digest, its latest generation, and each submission's generation
+    translation:NAME       hash     the ticket, the pins, then the message in hand or the outcome
+    open                   zset     unfinished NAMEs, by arrival. Each is also in exactly one of the next three.
+    ready:BLOCK            zset     NAMEs that wait for a block, urgent ones first and then by arrival
+    leases                 zset     NAMEs that a worker is running, by deadline
+    deferred               zset     NAMEs put aside, by when they are ready again
+    holding:WORKER         set      the NAMEs that one worker has leased
+    finished               zset     NAMEs by time of finishing
+    status:STATUS          zset     the same, for latest generations only. `status:failed` is the dead-letter list.
+    workers                zset     live workers, by deadline
+    current                hash     the inventory, template and model that new translations are pinned to
+    inventory:VERSION      string   an inventory, as JSON
+    inventory-keeper       string   there while an intake watches an inventory file
+    superseded             zset     inventory versions, by when they stopped being current
+    counts                 hash     the counters behind the metrics
+    sweeper                hash     what one sweep tells the next
+    relay:GROUP            string   the lock of the one process that delivers to a subscriber
+    celery:eni.BLOCK       list     Celery's queue: a task for each NAME in `ready:BLOCK`
 """
 
-from dataclasses import dataclass
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 INTAKE_GROUP = "intake"
 
 
-@dataclass(frozen=True)
 class Keys:
-    prefix: str
+    """An attribute that ends in a colon is the start of many keys."""
 
-    @property
-    def intents(self) -> str:
-        return f"{self.prefix}:intents"
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
+        self.intents = f"{prefix}:intents"
+        self.events = f"{prefix}:events"
+        self.intent = f"{prefix}:intent:"
+        self.translation = f"{prefix}:translation:"
+        self.open = f"{prefix}:open"
+        self.ready = f"{prefix}:ready:"
+        self.leases = f"{prefix}:leases"
+        self.deferred = f"{prefix}:deferred"
+        self.holding = f"{prefix}:holding:"
+        self.finished = f"{prefix}:finished"
+        self.status = f"{prefix}:status:"
+        self.workers = f"{prefix}:workers"
+        self.current = f"{prefix}:current"
+        self.inventory = f"{prefix}:inventory:"
+        self.inventory_keeper = f"{prefix}:inventory-keeper"
+        self.superseded = f"{prefix}:superseded"
+        self.counts = f"{prefix}:counts"
+        self.sweeper = f"{prefix}:sweeper"
+        self.relay = f"{prefix}:relay:"
+        self.celery = f"{prefix}:celery:"
 
-    @property
-    def events(self) -> str:
-        return f"{self.prefix}:events"
 
-    @property
-    def celery(self) -> str:
-        return f"{self.prefix}:celery:"
+def intent_name(source: str, intent_id: str) -> str:
+    return f"{quote(source)}:{quote(intent_id)}"
 
-    def intent(self, source: str, intent_id: str) -> str:
-        return f"{self.prefix}:intent:{quote(source, safe='')}:{intent_id}"
+
+def translation_name(source: str, intent_id: str, generation: int) -> str:
+    return f"{intent_name(source, intent_id)}:{generation}"
+
+
+def split_name(name: str) -> tuple[str, str, int]:
+    source, intent_id, generation = name.split(":")
+    return unquote(source), unquote(intent_id), int(generation)

@@ -1,73 +1,144 @@
-"""A Celery worker for one block. Retries, failure and routing are the same for all four."""
+"""A Celery worker for one block."""
 
+import faulthandler
 import logging
 import os
-from collections.abc import Callable
-from typing import Any
+import time
+import warnings
+from contextlib import suppress
+from threading import Event
 
-from celery import Celery, Task
-from celery.signals import worker_ready
-from kombu.exceptions import OperationalError
+from celery import signals
 from redis import RedisError
 
-from pipeline.blocks import Step
-from pipeline.inference.vllm import IN_FLIGHT
-from pipeline.routing import NEXT, Block, failed
-from schemas.messages import Translation
-from workers.broker import send
-from workers.records import Records, Ticket
+from pipeline.inference.vllm import IN_FLIGHT, VLLM_DOWN
+from pipeline.routing import Block
+from schemas.diagnostic import InputError
+from workers.broker import celery_app
+from workers.chores import keep_doing
+from workers.ledger.inventories import InventoryFile
+from workers.ledger.leases import Lease, Leases, Settlement, sweep
+from workers.ledger.scripts import Ledger
+from workers.stage import Stage
 
 log = logging.getLogger(__name__)
 
-RETRY_DELAYS = (1, 4)
-MESSAGES = {message.__name__: message for message in NEXT}
+PAUSE_SECONDS = 1.0
+TURN_SECONDS = 0.1
 
 
-def run_worker(app: Celery, records: Records, block: Block, step: Step, on_ready: Callable[[], None]) -> int:
-    """Works until a signal stops it, and gives the exit code."""
-    _register(app, records, block, step)
-    worker_ready.connect(lambda **_: on_ready(), weak=False)
+class Worker:
+    def __init__(self, ledger: Ledger, block: Block, stage: Stage, stop: Event) -> None:
+        self._ledger, self._stage, self._stop = ledger, stage, stop
+        self.leases = Leases(ledger, block, stage.versions)
+        self._started: dict[str, float] = {}
+
+    def drain(self) -> None:
+        """The task. It goes on while there is work, so that under load a step costs one round trip and no task."""
+        lease = self._advance(None)
+        while lease:
+            self._started[lease.token] = time.monotonic()
+            try:
+                settlement = self._stage.run(lease)
+            except BaseException:
+                self.leases.drop(lease)
+                raise
+            finally:
+                del self._started[lease.token]
+            if settlement.verb == "put_back":
+                # The engine is down. Another worker's may not be, so the work goes back before this one rests.
+                self._advance((lease, settlement), take=False)
+                self._stop.wait(PAUSE_SECONDS)
+                lease = self._advance(None)
+            else:
+                lease = self._advance((lease, settlement))
+
+    def beat(self) -> None:
+        # A thread can't be stopped, so a step that hangs ends the process, and counts as a crash. This timer needs no
+        # interpreter lock, which a regular expression can hold for ever.
+        age = time.monotonic() - min(self._started.copy().values(), default=time.monotonic())
+        faulthandler.dump_traceback_later(max(self._ledger.settings.step_timeout - age, 0.01), exit=True)
+        self.leases.renew()
+        sweep(self._ledger)
+
+    def _advance(self, done: tuple[Lease, Settlement] | None, *, take: bool = True) -> Lease | None:
+        while True:
+            try:
+                lease = self.leases.advance(done, take=take and not self._stop.is_set())
+            except RedisError:
+                if self._stop.wait(PAUSE_SECONDS):
+                    return None
+                continue
+            if lease != "busy":
+                return lease
+            done = None
+            self._stop.wait(TURN_SECONDS)
+
+
+def run_worker(ledger: Ledger, block: Block, stop: Event) -> int:
+    """Works until a signal stops it, and gives the exit code. What is in hand then is finished first."""
+    inventory = InventoryFile(ledger, keeper=False)
+    inventory.tend()
+    if (stage := _load(ledger, block, stop)) is None:
+        return 0
+    worker, ended = Worker(ledger, block, stage, stop), Event()
+    worker.leases.join()
+    heartbeat = keep_doing("the heartbeat", worker.beat, ended, every=1)
+    keep_doing("watching the inventory", inventory.tend, stop, every=1)
+    try:
+        return _consume(ledger, block, worker, stop)
+    finally:
+        ended.set()
+        heartbeat.join()
+        faulthandler.cancel_dump_traceback_later()
+        with suppress(RedisError):
+            worker.leases.leave()
+
+
+def _load(ledger: Ledger, block: Block, stop: Event) -> Stage | None:
+    """A server that isn't up yet is waited for. Any other fault in the set-up is raised."""
+    waiting = False
+    while not stop.wait(waiting):
+        try:
+            stage = Stage(ledger, block)
+        except InputError as error:
+            if error.diagnostics[0].code != VLLM_DOWN:
+                raise
+            if not waiting:
+                log.warning("waiting for the engine: %s", error)
+            waiting = True
+        else:
+            return None if stop.is_set() else stage
+    return None
+
+
+def _consume(ledger: Ledger, block: Block, worker: Worker, stop: Event) -> int:
+    app = celery_app(ledger.settings)
+    app.task(worker.drain, name=block.queue, shared=False, typing=False)
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    signals.worker_ready.connect(lambda **_: _ready(block, stop), weak=False)
+    signals.worker_shutting_down.connect(lambda **_: stop.set(), weak=False)
+    warnings.filterwarnings("ignore", module=r"celery\.")
     # Inference holds many messages at once so that its engine can batch them. The rest is Python, which threads
     # wouldn't speed up.
     threads = IN_FLIGHT if block is Block.INFERENCE else 1
-    worker = app.Worker(
+    celery_worker = app.Worker(
         hostname=f"{block}-{os.getpid()}@%h",
         queues=[block.queue],
         pool="threads" if threads > 1 else "solo",
         concurrency=threads,
-        loglevel="WARNING",
         quiet=True,
         redirect_stdouts=False,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
     )
-    worker.start()
-    return int(worker.exitcode or 0)
+    celery_worker.start()
+    return int(celery_worker.exitcode or 0)
 
 
-def _register(app: Celery, records: Records, block: Block, step: Step) -> None:
-    def work(task: Task, ticket_fields: dict[str, Any], kind: str, fields: dict[str, Any]) -> None:
-        ticket = Ticket.model_validate(ticket_fields)
-        try:
-            [result] = step([MESSAGES[kind].model_validate(fields)])
-        except Exception as error:
-            if task.request.retries < len(RETRY_DELAYS):
-                raise task.retry(exc=error, countdown=RETRY_DELAYS[task.request.retries]) from error
-            log.exception("%s gave up on %r", block, ticket.id)
-            result = failed(ticket.id, ticket.text, block, error)
-        if isinstance(result, Translation):
-            records.finish(ticket, result)
-        else:
-            send(app, ticket, result)
-
-    app.task(
-        work,
-        name=block.queue,
-        queue=block.queue,
-        bind=True,
-        shared=False,
-        max_retries=None,
-        autoretry_for=(RedisError, OperationalError),
-        retry_backoff=True,
-    )
+def _ready(block: Block, stop: Event) -> None:
+    if stop.is_set():
+        # The signal came before Celery was listening for it.
+        raise SystemExit(0)
+    log.info("%s is ready", block)

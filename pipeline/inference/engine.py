@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Protocol
 
+from pipeline.inference.identity import model_id
 from pipeline.settings import Settings
 from schemas.messages import Draft, Drafts, Prompt, Request
 
@@ -32,6 +33,11 @@ class Engine(Protocol):
     def generate(self, requests: Sequence[Request]) -> list[Draft]:
         """One greedy, grammar-constrained draft for each request, in order. Safe to call from many threads."""
         ...
+
+
+def served_model(settings: Settings) -> str:
+    """The `model_id` of the engine that these settings give, without loading it."""
+    return (settings.vllm_model if settings.engine == "vllm" else None) or model_id(settings.adapter)
 
 
 def load_engine(settings: Settings) -> Engine:

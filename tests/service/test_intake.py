@@ -2,6 +2,7 @@ import base64
 import json
 
 import pytest
+from workers.records import Ticket
 
 from pipeline.settings import Settings
 from schemas.messages import Intent, Translation
@@ -9,7 +10,6 @@ from workers import intake as intake_module
 from workers.broker import celery_app
 from workers.intake import Intake
 from workers.keys import INTAKE_GROUP, Keys
-from workers.records import Ticket
 
 
 @pytest.fixture

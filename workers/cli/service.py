@@ -1,123 +1,122 @@
-"""The service's commands: its processes, and the client that publishes to it."""
+"""The commands that are the service's processes."""
 
 import logging
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from threading import Event
-from typing import TYPE_CHECKING, Any
-from uuid import uuid4
+from threading import Event, Thread
+from typing import TYPE_CHECKING
 
 import click
 
 from pipeline.routing import Block
-from schemas.diagnostic import Diagnostic, InputError
-from workers.cli.job import job_options, read_job
 from workers.cli.options import engine_option, inventory_option
 
 if TYPE_CHECKING:
-    from pipeline.settings import Settings
-    from workers.records import Records
+    from workers.ledger.scripts import Ledger
+
+log = logging.getLogger(__name__)
+
+_host = click.option("--host", help="Beyond loopback, it needs ENI_API_KEYS. [default: ENI_GATEWAY_HOST, or 127.0.0.1]")
+_port = click.option("--port", type=click.IntRange(1, 65535), help="[default: ENI_GATEWAY_PORT, or 8030]")
+_supervised = click.option("--supervised", is_flag=True, hidden=True, help="Stop when standard input closes.")
 
 
 @click.command()
 @inventory_option
 @engine_option
-def serve(inventory: Path | None, engine: str | None) -> None:
-    """Run intake and the four workers, on ENI_REDIS_URL."""
+@_host
+@_port
+def serve(inventory: Path | None, engine: str | None, host: str | None, port: int | None) -> None:
+    """Run the gateway and the four workers, on ENI_REDIS_URL."""
+    from pipeline.inference.engine import served_model
     from pipeline.language.inventory import load_inventory
+    from workers.ledger.inventories import publish
     from workers.supervisor import supervise
 
-    # Checked here so that a fault is reported once, and not by each process.
-    settings, _ = _connected(inventory=inventory, engine=engine)
-    load_inventory(settings.inventory)
-    eni = [sys.executable, "-P", "-m", "workers.cli"]
-    flags = ["--engine", settings.engine, *(["--inventory", str(settings.inventory)] if settings.inventory else [])]
-    commands = {"intake": [*eni, "intake"]} | {str(block): [*eni, "worker", block, *flags] for block in Block}
-    logging.basicConfig(format="%(message)s")
-    sys.exit(supervise(commands, _stop_signal()))
+    flags = {"inventory": inventory, "engine": engine, "gateway_host": host, "gateway_port": port}
+    with _process("serve", False, **flags) as (ledger, stop):
+        # Read here so that a fault is reported once, and not by each process.
+        served_model(ledger.settings)
+        loaded = load_inventory(ledger.settings.inventory)
+        if ledger.settings.inventory is None:
+            # Or an earlier run's would be used.
+            publish(ledger, loaded)
+        os.environ.update({f"ENI_{name.upper()}": str(value) for name, value in flags.items() if value is not None})
+        eni = [sys.executable, "-P", "-m", "workers.cli"]
+        commands = {"gateway": ["gateway"]} | {str(block): ["worker", block] for block in Block}
+        sys.exit(supervise({name: [*eni, *words, "--supervised"] for name, words in commands.items()}, stop))
 
 
 @click.command()
 @click.argument("block", type=click.Choice([str(block) for block in Block]))
 @inventory_option
 @engine_option
-def worker(block: str, inventory: Path | None, engine: str | None) -> None:
+@_supervised
+def worker(block: str, inventory: Path | None, engine: str | None, supervised: bool) -> None:
     """Run one block's Celery worker."""
-    from pipeline.blocks import Blocks
-    from workers.broker import celery_app
-    from workers.worker import run_worker
+    with _process(block, supervised, inventory=inventory, engine=engine) as (ledger, stop):
+        from workers.worker import run_worker
 
-    settings, records = _connected(inventory=inventory, engine=engine)
-    step = Blocks(settings).load(Block(block))
-    sys.exit(run_worker(celery_app(settings), records, Block(block), step, lambda: _ready(block)))
+        sys.exit(run_worker(ledger, Block(block), stop))
 
 
 @click.command()
-def intake() -> None:
-    """Pass intents from the Redis stream to the workers."""
-    from workers.broker import celery_app
-    from workers.intake import Intake
-
-    settings, records = _connected()
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    stop = _stop_signal()
-    _ready("intake")
-    Intake(celery_app(settings), records).run(stop)
-
-
-@click.command()
-@job_options
-@click.option("--source", help="Publish under this name, so that sending an id again is a repeat. [default: a new one]")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, min_open=True),
-    default=120,
-    show_default=True,
-    help="Seconds to wait for each translation.",
-)
 @inventory_option
-def submit(source: str | None, timeout: float, inventory: Path | None, **arguments: Any) -> None:
-    """Publish intents to the service, and wait for their policies.
+@_host
+@_port
+@_supervised
+def gateway(inventory: Path | None, host: str | None, port: int | None, supervised: bool) -> None:
+    """Run the HTTP API, and all that `eni intake` does."""
+    with _process("gateway", supervised, inventory=inventory, gateway_host=host, gateway_port=port) as (ledger, stop):
+        from workers.gateway.server import run_gateway
 
-    Output and exit codes are those of `eni translate`. The service translates with its own inventory; the one given
-    here is for --to.
-    """
+        run_gateway(ledger, stop)
+
+
+@click.command()
+@inventory_option
+def intake(inventory: Path | None) -> None:
+    """Take intents from the stream and AMQP, and deliver events, with no HTTP API."""
+    with _process("intake", False, inventory=inventory) as (ledger, stop):
+        from workers.intake import running_intake
+
+        with running_intake(ledger, stop):
+            log.info("intake is ready")
+            stop.wait()
+
+
+@contextmanager
+def connected(**flags: object) -> Iterator["Ledger"]:
+    """A Redis that fails is reported as a message, not as a traceback."""
     from redis import RedisError
 
-    from pipeline.blocks import Blocks
-    from workers.client import Client
-    from workers.connection import unreachable
+    from pipeline.settings import load_settings
+    from workers.ledger.scripts import connect, unreachable
 
-    job = read_job(**arguments)
-    settings, records = _connected(inventory=inventory)
-    client = Client(records, source or f"submit-{uuid4().hex}", timeout)
     try:
-        sys.exit(0 if job.run(client.translate, Blocks(settings).names) else 1)
+        yield connect(load_settings(**flags))
     except RedisError as error:
         raise unreachable(error) from None
-    except TimeoutError as error:
-        hint = "Is `eni serve` running on this Redis? What was published stays queued. --timeout waits longer."
-        raise InputError(Diagnostic(code="no-answer", message=str(error), hint=hint)) from None
 
 
-def _connected(**flags: object) -> tuple["Settings", "Records"]:
-    from pipeline.settings import load_settings
-    from workers.connection import connect
-    from workers.keys import Keys
-    from workers.records import Records
+@contextmanager
+def _process(name: str, supervised: bool, **flags: object) -> Iterator[tuple["Ledger", Event]]:
+    from workers.logs import start_logging
 
-    settings = load_settings(**flags)
-    return settings, Records(connect(settings.redis_url), Keys(settings.redis_prefix))
-
-
-def _stop_signal() -> Event:
-    stop = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    return stop
+    with connected(**flags) as ledger:
+        stop = Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stop.set())
+        if supervised:
+            Thread(target=_stop_with_the_supervisor, daemon=True).start()
+        start_logging(name, ledger.settings.log_level)
+        yield ledger, stop
 
 
-def _ready(name: str) -> None:
-    click.echo(f"{name} is ready (pid {os.getpid()})", err=True)
+def _stop_with_the_supervisor() -> None:
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,47 @@
+"""Routes for those who run the service: health, readiness, state and metrics."""
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import PlainTextResponse
+
+from pipeline.routing import Block
+from schemas.api import ServiceState
+from workers.gateway.access import Caller, Submitter
+from workers.gateway.context import Service
+from workers.gateway.metrics import exposition
+from workers.gateway.problems import RETRY
+from workers.ledger.state import live_workers, service_state
+
+router = APIRouter(tags=["operations"])
+
+
+@router.get("/healthz", response_class=PlainTextResponse)
+async def health() -> str:
+    """Whether this process answers. It needs no key."""
+    return "ok\n"
+
+
+@router.get("/readyz", response_class=PlainTextResponse)
+def readiness(service: Service) -> str:
+    """Whether Redis answers and each block has a live worker. It needs no key."""
+    live = {worker["block"] for worker in live_workers(service.ledger)}
+    if missing := [block for block in Block if block not in live]:
+        raise HTTPException(503, f"there is no worker for {', '.join(missing)}", RETRY)
+    return "ok\n"
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(_: Submitter, service: Service) -> bytes:
+    """Prometheus metrics for the whole service. Every gateway gives the same."""
+    return exposition(service.ledger)
+
+
+@router.get("/v1/state")
+def state(_: Submitter, service: Service) -> ServiceState:
+    """Depths, workers and totals."""
+    return service_state(service.ledger)
+
+
+@router.get("/v1/caller")
+async def who_is_calling(caller: Submitter) -> Caller:
+    """The name and role of the caller's key."""
+    return caller

@@ -1,0 +1,95 @@
+-- A worker's one call for each step: it settles the lease that it held, and takes the next.
+-- Gives the next NAME and its record, 'busy' if the worker must wait its turn, or nil if there is nothing to do.
+local DEFER_MS = 2000
+
+local function defer(name)
+  call('ZADD', K.deferred, now + DEFER_MS, name)
+  count('deferred')
+end
+
+local settle = {}
+
+-- ARGV[2] is the message for the next block.
+function settle.forward(name, record, how)
+  call('HSET', record, 'kind', how.kind, 'message', ARGV[2])
+  call('HDEL', record, 'errors', 'crashes')
+  enqueue(name, how.block)
+end
+
+-- ARGV[2] is the outcome, and ARGV[3] its event.
+function settle.finish(name, record, how)
+  call('HSET', record, 'outcome', ARGV[2], 'status', how.status, 'finished', now)
+  call('HDEL', record, 'block', 'first', 'rank', 'kind', 'message', 'errors', 'crashes')
+  call('ZREM', K.open, name)
+  call('ZADD', K.finished, micros, name)
+  local intent, generation = intent_of(name)
+  if call('HGET', intent, 'latest') == generation then call('ZADD', K.status .. how.status, micros, name) end
+  call('XADD', K.events, '*', 'event', ARGV[3])
+  count('finished:' .. how.status)
+end
+
+function settle.retry(name, record)
+  call('HINCRBY', record, 'errors', 1)
+  count('retried')
+  defer(name)
+end
+
+function settle.put_back(name)
+  enqueue(name, options.block)
+end
+
+settle.defer = defer
+
+-- The worker lacks a pinned version. If that is gone for good, the translation starts again with what there is now.
+function settle.repin(name, record)
+  local pins = call('HMGET', record, 'inventory', 'template', 'model')
+  local inventory, template, model = unpack(pins)
+  if inventory ~= options.no_inventory and call('EXISTS', K.inventory .. inventory) == 0 then
+    inventory = call('HGET', K.current, 'inventory') or inventory
+  end
+  for _, member in ipairs(call('ZRANGE', K.workers, now, '+inf', 'BYSCORE')) do
+    local worker = cjson.decode(member)
+    if worker.model then template, model = worker.template, worker.model end
+    if worker.template == pins[2] and worker.model == pins[3] then break end
+  end
+  if inventory == pins[1] and template == pins[2] and model == pins[3] then return defer(name) end
+  local current = call('HMGET', K.current, 'template', 'model')
+  if current[1] == pins[2] and current[2] == pins[3] then call('HSET', K.current, 'template', template, 'model', model) end
+  call('HSET', record, 'inventory', inventory, 'template', template, 'model', model)
+  call('HDEL', record, 'kind', 'message')
+  count('restarted')
+  enqueue(name, call('HGET', record, 'first'))
+end
+
+local function take()
+  local ready, holding = K.ready .. options.block, K.holding .. options.worker
+  local name = call('ZRANGE', ready, 0, 0)[1]
+  if not name then return nil end
+  local record = K.translation .. name
+  local crashes, inventory = unpack(call('HMGET', record, 'crashes', 'inventory'))
+  local suspect = tonumber(crashes or 0) >= options.suspect_from
+  if call('SISMEMBER', holding, ALONE) == 1 or suspect and call('EXISTS', holding) == 1 then return 'busy' end
+  if suspect then call('SADD', holding, ALONE) end
+  call('SADD', holding, name)
+  call('ZREM', ready, name)
+  call('ZADD', K.leases, now + options.lease_ms, name)
+  -- Before any inventory was known there was none to pin. The first block settles which it is.
+  if inventory == '' then inventory = call('HGET', K.current, 'inventory') or options.no_inventory end
+  call('HSET', record, 'lease', options.lease, 'worker', options.worker, 'inventory', inventory)
+  -- A task goes on taking work while there is some, which leaves the tasks that were sent for that work spare.
+  local queue = queue_of(options.block)
+  if call('LLEN', queue) > call('ZCARD', ready) then call('RPOP', queue) end
+  return { name, unpack(call('HMGET', record, unpack(options.fields))) }
+end
+
+local how = options.settle
+if how then
+  local record = K.translation .. how.name
+  -- Compare and set: a worker whose lease ran out changes nothing.
+  if call('HGET', record, 'lease') == how.lease then
+    release(how.name)
+    settle[how.verb](how.name, record, how)
+    for counter, amount in pairs(how.counts) do count(counter, amount) end
+  end
+end
+return options.lease and take() or nil

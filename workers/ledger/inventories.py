@@ -1,0 +1,117 @@
+"""Inventories live in the ledger by version, so that every host translates an intent with the one it was pinned to."""
+
+import json
+import logging
+import time
+from functools import lru_cache
+from hashlib import sha256
+from pathlib import Path
+from threading import Lock
+
+from pipeline.language.inventory import load_inventory
+from pipeline.language.names import Names
+from schemas.diagnostic import InputError
+from schemas.inventory import Inventory
+from workers.ledger.scripts import LEASE_MS, Ledger
+
+log = logging.getLogger(__name__)
+
+NO_INVENTORY = "none"
+"""The version that has only addresses and built-in services. It needs no storing."""
+SETTLE_SECONDS = 0.3
+
+
+class MissingInventoryError(LookupError):
+    pass
+
+
+def publish(ledger: Ledger, inventory: Inventory) -> str:
+    """Makes it the current inventory, and gives its version."""
+    text = json.dumps({"version": inventory.version} | inventory.model_dump(mode="json", exclude_defaults=True))
+    version = NO_INVENTORY if inventory == Inventory() else sha256(text.encode()).hexdigest()[:16]
+    ledger.run("publish", text, version=version)
+    return version
+
+
+def current_version(ledger: Ledger) -> str | None:
+    version = ledger.redis.hget(ledger.keys.current, "inventory")
+    return version.decode() if isinstance(version, bytes) else None
+
+
+@lru_cache(maxsize=4)
+def names_of(ledger: Ledger, version: str) -> Names:
+    if version == NO_INVENTORY:
+        return Names(Inventory())
+    text = ledger.redis.get(ledger.keys.inventory + version)
+    if text is None:
+        raise MissingInventoryError(f"the inventory {version} is not in Redis")
+    return Names(Inventory.model_validate_json(text))
+
+
+def current_names(ledger: Ledger) -> tuple[str, Names]:
+    version = current_version(ledger) or NO_INVENTORY
+    return version, names_of(ledger, version)
+
+
+class InventoryFile:
+    """Publishes the file `ENI_INVENTORY` when the process starts and whenever the file changes.
+
+    An intake's file is the one that counts. A worker's, which may be a stale copy, does only while no intake has one.
+    """
+
+    def __init__(self, ledger: Ledger, *, keeper: bool) -> None:
+        self._ledger, self._path, self._keeper = ledger, ledger.settings.inventory, keeper
+        self._lock = Lock()
+        self._seen = _signature(self._path)
+        self._inventory = load_inventory(self._path)
+        self._unpublished = True
+        self._version = ""
+
+    def refresh(self) -> str:
+        """Gives the version that was last published from here. It costs one `stat` while nothing changes."""
+        if self._path is None:
+            return ""
+        with self._lock:
+            if (seen := _signature(self._path)) != self._seen:
+                self._reload(seen)
+            if self._unpublished and (
+                self._keeper or not self._ledger.redis.exists(self._ledger.keys.inventory_keeper)
+            ):
+                self._version = publish(self._ledger, self._inventory)
+                log.info("the inventory is now %s", self._version)
+            self._unpublished = False
+            return self._version
+
+    def tend(self) -> None:
+        """Called every second or so."""
+        if self._path is None:
+            return
+        if self._keeper:
+            self._ledger.redis.set(self._ledger.keys.inventory_keeper, 1, px=LEASE_MS)
+        if current_version(self._ledger) is None:
+            self._unpublished = True
+        self.refresh()
+
+    def _reload(self, seen: object) -> None:
+        # Half of a file that is being written can be a valid inventory, and one that lacks an `except`.
+        time.sleep(SETTLE_SECONDS)
+        try:
+            inventory = load_inventory(self._path)
+        except InputError as error:
+            inventory = None
+            problem = str(error)
+        if _signature(self._path) != seen:
+            return
+        self._seen = seen
+        if inventory is None:
+            log.error("the inventory's file changed and can't be used, so the last good one stays: %s", problem)
+        else:
+            self._inventory, self._unpublished = inventory, True
+
+
+def _signature(path: Path | None) -> object:
+    try:
+        status = path and path.stat()
+    except OSError:
+        return None
+    return status and (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

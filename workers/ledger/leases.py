@@ -1,0 +1,112 @@
+"""A worker's side of the ledger: it leases a translation, runs one step of it, and settles the lease."""
+
+import json
+import logging
+import os
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+from uuid import uuid4
+
+from pipeline.routing import Block
+from workers.keys import split_name
+from workers.ledger.inventories import NO_INVENTORY
+from workers.ledger.scripts import LEASE_MS, Ledger
+
+log = logging.getLogger(__name__)
+
+SUSPECT_FROM = 2
+"""Crashes after which a message runs alone. One says little: it may only have been there when a host went down."""
+
+_FIELDS = ("ticket", "received", "inventory", "template", "model", "kind", "message", "errors", "crashes")
+
+
+@dataclass(frozen=True)
+class Lease:
+    token: str
+    name: str
+    fields: Mapping[str, str]
+    """Of the translation's record, as text, so that what can't be parsed can still be settled."""
+
+    def count(self, what: Literal["errors", "crashes"]) -> int:
+        """In this step. Each step starts afresh."""
+        return int(self.fields.get(what, 0))
+
+
+@dataclass(frozen=True)
+class Settlement:
+    """What becomes of a lease. `advance.lua` has a function for each verb."""
+
+    verb: Literal["forward", "finish", "retry", "put_back", "defer", "repin"]
+    options: Mapping[str, str] = field(default_factory=dict)
+    values: tuple[str, ...] = ()
+    counts: Mapping[str, int] = field(default_factory=dict)
+
+
+class Leases:
+    def __init__(self, ledger: Ledger, block: Block, versions: Mapping[str, str]) -> None:
+        """`versions` are the template and the model that an inference worker serves."""
+        self._ledger, self._block, self._versions = ledger, block, versions
+        self._worker = uuid4().hex
+        self._member = json.dumps({"block": block, "host": socket.gethostname(), "pid": os.getpid(), **versions})
+        self._held: dict[str, str] = {}
+
+    def join(self) -> None:
+        self.renew()
+        if self._versions:
+            self._ledger.redis.hset(self._ledger.keys.current, mapping=dict(self._versions.items()))
+
+    def leave(self) -> None:
+        self._ledger.redis.zrem(self._ledger.keys.workers, self._member)
+
+    def renew(self) -> None:
+        self._ledger.run("renew", member=self._member, leases=self._held.copy(), lease_ms=LEASE_MS)
+
+    def advance(self, done: tuple[Lease, Settlement] | None, *, take: bool = True) -> Lease | Literal["busy"] | None:
+        """Settles one lease and takes the next, in one round trip. After an error, it is safe to call again."""
+        settle = None
+        if done:
+            lease, how = done
+            settle = {"name": lease.name, "lease": lease.token, "verb": how.verb, "counts": how.counts, **how.options}
+        token = uuid4().hex
+        reply = self._ledger.run(
+            "advance",
+            *(done[1].values if done else ()),
+            block=self._block,
+            worker=self._worker,
+            settle=settle,
+            lease=token if take else None,
+            lease_ms=LEASE_MS,
+            suspect_from=SUSPECT_FROM,
+            no_inventory=NO_INVENTORY,
+            fields=_FIELDS,
+        )
+        if done:
+            self.drop(done[0])
+        if not isinstance(reply, list):
+            return "busy" if reply else None
+        name = self._held[token] = reply[0].decode()
+        fields = zip(_FIELDS, reply[1:], strict=True)
+        return Lease(token, name, {key: value.decode(errors="replace") for key, value in fields if value is not None})
+
+    def drop(self, lease: Lease) -> None:
+        """Stops renewing it. If it wasn't settled, it runs out and is sent again."""
+        self._held.pop(lease.token, None)
+
+
+def sweep(ledger: Ledger) -> None:
+    expired = ledger.run(
+        "sweep",
+        blocks=list(Block),
+        lease_ms=LEASE_MS,
+        retention_ms=ledger.retention_ms,
+        retention_count=ledger.settings.retention_count,
+    )
+    for name in expired:
+        log.warning("a lease ran out, and its work was sent again", extra=about(name.decode()))
+
+
+def about(name: str) -> dict[str, object]:
+    """The fields that tie a line of the log to a translation."""
+    return dict(zip(("source", "id", "generation"), split_name(name), strict=True))
