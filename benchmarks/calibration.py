@@ -3,6 +3,7 @@
 python benchmarks/calibration.py
 """
 
+from contextlib import suppress
 from itertools import islice, pairwise
 
 from pipeline.inference.engine import load_engine
@@ -11,6 +12,7 @@ from pipeline.settings import load_settings
 from pipeline.tuning.examples import examples
 from pipeline.tuning.scoring import meaning
 from pipeline.tuning.sentences import corpus
+from schemas.diagnostic import InputError
 from schemas.messages import Draft
 
 EDGES = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.001)
@@ -28,7 +30,9 @@ def main():
             for answer in (Draft(text=example.answer, logprobs=(), complete=True), draft)
         )
         if found.lines and all(doubt.code == "low-confidence" for doubt in found.doubts):
-            passed.append((found.confidence, meaning("\n".join(found.lines)) == meaning("\n".join(gold.lines))))
+            # An address where only a name may stand doesn't parse, and is never accepted.
+            with suppress(InputError):
+                passed.append((found.confidence, meaning("\n".join(found.lines)) == meaning("\n".join(gold.lines))))
     print(f"{len(held_out)} sentences, {len(made)} examples, {len(passed)} drafts that pass every other check")
     for low, high in pairwise(EDGES):
         right = [is_right for confidence, is_right in passed if low <= confidence < high]

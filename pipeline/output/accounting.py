@@ -9,6 +9,7 @@ from pipeline.output.clauses import Clause
 from pipeline.output.reading import Reading
 from pipeline.output.wording import either
 from pipeline.retrieval.vocabulary import is_refused_word
+from pipeline.retrieval.words import name_words, singular
 from schemas.mention import Kind, Mention, Unknown
 
 _AUXILIARIES = either(
@@ -61,6 +62,8 @@ def account(reading: Reading, clauses: Sequence[Clause]) -> Account:
         found.asides += [(m.start, m.end) for m in clause.mentions if m in excused or m.kind is Kind.REFERENCE]
         found.unread += [*map(_as_unknown, left), *_strays(clause)]
         for words in clause.unknown:
+            if _is_one_host(reading, words):
+                continue
             if _describes(reading, words) or (background and not _adjoins_a_name(reading, words)):
                 found.asides.append((words.start, words.end))
             else:
@@ -72,6 +75,13 @@ def _describes(reading: Reading, words: Unknown) -> bool:
     """Who asks ("Legal says that…"), or whose an address is ("the auditors at 192.0.2.7")."""
     text = reading.grounded.text
     return reading.names_a_party and bool(_REQUESTS.match(text, words.end) or _AT_AN_ADDRESS.match(text, words.end))
+
+
+def _is_one_host(reading: Reading, words: Unknown) -> bool:
+    """ "Per till", in a rule that gives each of the tills its own amount."""
+    grounded, word = reading.grounded, reading.grounded.words(words).lower()
+    counted = grounded.text[: words.start].lower().endswith(("per ", "each ")) and "per host" in " ".join(reading.rules)
+    return counted and any(word in map(singular, name_words(grounded.words(m))) for m in reading.used_mentions)
 
 
 def _adjoins_a_name(reading: Reading, words: Unknown) -> bool:

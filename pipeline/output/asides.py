@@ -1,7 +1,7 @@
 """What may be left out of a policy: greetings, reasons, background, old values, and the box that enforces it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pipeline.output.clauses import Clause
 from pipeline.output.reading import Reading
@@ -33,7 +33,16 @@ _OLD_VALUE = any_of(
 )
 _ASKS_TOO = any_of("must should shall as_well too_?$ stays? remains? also may cannot")
 _RETRACTS = re.compile(
-    either("never_?mind cancel_that hold_off (?:do_not|don't)_(?:apply|do|action) (?:this|it|that)_expires"),
+    either(
+        """never_?mind cancel_that hold_off (?:do_not|don't)_(?:apply|do|action|bother) (?:this|it|that)_expires
+        forget_(?:it|about_it|I) (?:was|were)_going_to_(?:ask|request) no_need_(?:now|any_?more|after_all)"""
+    ),
+    re.IGNORECASE,
+)
+_SECOND_THOUGHTS = re.compile(
+    either(
+        "scratch strike_that second_thoughts? no,?_wait backwards swap_(?:them|those|that) (?:other|wrong)_way_a?round"
+    ),
     re.IGNORECASE,
 )
 _WONDERS = re.compile(
@@ -48,6 +57,10 @@ _RULE_VERBS = any_of(
     let give grant stop keep hold send put add take lift raise bump set shut unable need needs must should shall may"""
 )
 _PRONOUNS = any_of("it its them they their that those there")
+_STANDS_FOR_A_PARTY = re.compile(
+    rf"{_RULE_VERBS.pattern} (?:what |all |anything )?(?:its|their|them|they|it (?:sends|takes|gets|pulls))\b",
+    re.IGNORECASE,
+)
 _BOX = re.compile(r"fire ?wall|\bfw\b|filter|gateway|router|switch", re.IGNORECASE)
 
 
@@ -87,9 +100,23 @@ def _brackets_a_name(reading: Reading, clause: Clause) -> bool:
     )
 
 
-def is_not_yet_a_request(text: str) -> bool:
-    """Whether it withdraws or postpones the request, or only wonders about it."""
-    return bool(_RETRACTS.search(text) or _WONDERS.search(text))
+def passed_over(reading: Reading) -> Iterator[str]:
+    """Reasons to doubt that what the draft leaves out is beside the point."""
+    text = reading.grounded.text
+    if _RETRACTS.search(text) or _WONDERS.search(text):
+        yield "The intent withdraws, postpones or only asks about something."
+    if (thought := _SECOND_THOUGHTS.search(text)) and not _is_replaced(reading, thought):
+        yield "The intent takes something back, and the draft may not."
+    parties = [mention for mention in reading.handles if mention.kind is Kind.ENDPOINT]
+    used = [mention for mention in parties if mention in reading.used_mentions]
+    if used and parties[0] is not used[0] and _STANDS_FOR_A_PARTY.search(text, parties[0].end, used[0].start):
+        yield f'The intent refers back to "{reading.grounded.words(parties[0])}", and the draft leaves that out.'
+
+
+def _is_replaced(reading: Reading, thought: re.Match[str]) -> bool:
+    """Whether the draft drops something said before the second thought, or the thought only opens the message."""
+    earlier = {handle for mention, handle in reading.handles.items() if mention.start < thought.start()}
+    return not earlier or bool(earlier & reading.ignored)
 
 
 def is_background(clause: Clause, clauses: Sequence[Clause]) -> bool:

@@ -1,6 +1,7 @@
 """The output block: decides, without trusting the model, whether its drafts say what the intent says."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.language.checker import check_rules
@@ -10,7 +11,7 @@ from pipeline.language.parser import parse_rules
 from pipeline.language.printer import print_rules
 from pipeline.output import questions
 from pipeline.output.accounting import account
-from pipeline.output.asides import is_not_yet_a_request
+from pipeline.output.asides import passed_over
 from pipeline.output.clauses import clauses
 from pipeline.output.instructions import instructs_the_translator
 from pipeline.output.readback import read_back
@@ -31,6 +32,7 @@ from schemas.messages import (
     Status,
     Translation,
 )
+from schemas.policy import FlowRule, Rule, Selection
 
 ACCEPT_FROM = 0.8
 ACCEPT_UNFAMILIAR_FROM = 0.97
@@ -105,11 +107,8 @@ def _judge_rules(reading: Reading, verdict: Verdict) -> None:
         return
     verdict.lines = lines
     said = " , ".join(clause.marked for clause in found.request)
-    verdict.doubts = [_doubt("against-the-wording", reason) for reason in vetoes(said, reading.rules)]
-    if is_not_yet_a_request(grounded.text):
-        verdict.doubts.append(
-            _doubt("against-the-wording", "The intent withdraws, postpones or only asks about something.")
-        )
+    reasons = (*vetoes(said, reading.rules), *passed_over(reading))
+    verdict.doubts = [_doubt("against-the-wording", reason) for reason in reasons]
     if verdict.confidence < (ACCEPT_UNFAMILIAR_FROM if found.unfamiliar else ACCEPT_FROM):
         about = "".join(f', and wasn\'t taught "{grounded.words(words)}"' for words in found.unfamiliar[:1])
         verdict.doubts.append(_doubt("low-confidence", f"The model is only {verdict.confidence:.0%} sure{about}."))
@@ -139,7 +138,7 @@ def _outcome(grounded: GroundedIntent, verdicts: list[Verdict], names: Names) ->
     findings = check_rules(rules, names) or contradictions(rules, names)
     if errors := [finding for finding in findings if finding.severity == "error"]:
         raise InputError(*errors)
-    doubts = (*findings, *(doubt for verdict in verdicts for doubt in verdict.doubts))
+    doubts = (*findings, *_idle_exceptions(rules, names), *(doubt for verdict in verdicts for doubt in verdict.doubts))
     asides = sorted({span for verdict in verdicts for span in verdict.asides})
     return {
         "status": Status.NEEDS_REVIEW if doubts else Status.ACCEPTED,
@@ -148,6 +147,16 @@ def _outcome(grounded: GroundedIntent, verdicts: list[Verdict], names: Names) ->
         "ignored": tuple(grounded.text[start:end].strip() for start, end in asides),
         "diagnostics": doubts,
     }
+
+
+def _idle_exceptions(rules: Sequence[Rule], names: Names) -> Iterator[Diagnostic]:
+    """An exception that takes nothing out of its set was most likely meant for the other end."""
+    for rule in rules:
+        for end in (rule.flow.source, rule.flow.destination) if isinstance(rule, FlowRule) else ():
+            if end.excepted and names.select("endpoint", end).covers(
+                names.select("endpoint", Selection(items=end.items))
+            ):
+                yield _doubt("against-the-wording", "The draft's exception takes nothing out of what it is put on.")
 
 
 def _reject_what_is_no_policy(grounded: GroundedIntent, verdicts: list[Verdict]) -> None:

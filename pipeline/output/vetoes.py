@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from pipeline.output.qualifiers import unsayable
 from pipeline.output.wording import any_of, either
 
 _FORBIDS = any_of("block* den[yi]* forbid* prohibit* prevent* ban bans banned disallow* refus* reject* barred stop*")
@@ -19,6 +20,7 @@ _NO_STRINGS = rf"\b(?:no|without)(?: \w+)? {either('restrict* limit* matter cons
 _NOT_FORBIDDEN = re.compile(
     r"(?:\bnot|n't|never|no longer) (?:(?:be|get|need|to|have|being) )*" + either("block* den[yi]* prohibit* kept")
 )
+_NOT_TO_BE_OPEN = re.compile(rf"{_NEGATES.pattern}[^,]*\bunblock")
 _OPENS_FORBIDDING = re.compile(
     rf"^(?:please )?{either('block deny drop forbid ban prohibit')} (?:all|any|every|[ES]\d)"
 )
@@ -28,9 +30,12 @@ _EXCEPTION = any_of(
     non no no(?:thing|ne|body|where) \w+n't restrict* limit* confin* lock* reserved minus less rest remain* just spar*
     without leav* stay* strict* whitelist* allowlist* keep* off carve*"""
 )
-_ONLY = re.compile(r"\bonly (?:(?:use|reach|access|allow|permit|from|to|the) ){0,3}[ES]\d")
+_ONLY = re.compile(r"(?<!\bnot )\bonly (?:(?:use|reach|access|allow|permit|from|to|the) ){0,3}[ES]\d")
 _CONDITION = re.compile(
-    either("unless until provided_that as_long_as only_when only_while temporarily once_approved pending_approval")
+    either(
+        """unless until(?!_further) provided_that as_long_as only_when only_while temporarily once_approved
+        pending_approval"""
+    )
     + r"|(?<!ful )(?<! it )(?<!great )\bif\b(?! you| we| poss| that| it| not)"
 )
 _EACH = any_of(
@@ -39,10 +44,12 @@ _EACH = any_of(
 )
 _PER_HOST = re.compile(
     rf"(?<!\bnot )(?:\bper[ -]|/){either('user device host client subscriber ue person head machine sim ip customer')}"
-    r"|\bapiece\b|\b(?:every|each) one of\b|\bevery E\d|[RV]\d each\b(?! way| dir| day| week| month| hour| cal)"
+    r"|\bapiece\b|\b(?:every|each) one of\b|\bevery E\d|\beach of the E\d+(?! and|,)"
+    r"|[RV]\d each\b(?! way| dir| day| week| month| hour| cal)"
 )
 _SHARED = any_of("in_total shared combined aggregate as_a_whole altogether collectively")
-_DOWN, _UP = any_of("download* downstream dl"), any_of("upload* upstream ul")
+_DOWN = any_of("download* downstream dl (?:they|it)_(?:receives?|pulls?)")
+_UP = any_of("upload* upstream ul (?:they|it)_(?:sends?|push(?:es)?)")
 _BOTH_WAYS = any_of("both either vice back reverse bidirectional* two-way each_way each_other each_direction round")
 _A_DIRECTION = re.compile(
     either(
@@ -64,6 +71,7 @@ _NEEDS = {
     " loss": any_of("los* drop* plr discard* error"),
     " cpu": any_of("v?cpus? processor* compute"),
     " memory": any_of("mem* ram heap"),
+    " is up": any_of("up back recover* return* restor* online alive healthy reachable available again live work* run*"),
     " latency": any_of("latenc* delay* rtt round* lag* ping* respon* slow* pdb answer* reach*"),
     " availability": any_of("availab* uptime up sla reachab* reliab* online"),
 }
@@ -89,6 +97,10 @@ _OPPOSITES = [
 ]
 
 _NAME = r"(?:the )?(E\d+)"
+_OPENED_BY_THE_OTHER = {
+    "from": re.compile(rf"{either('takes? gets? fetch* pulls? obtains?')} (?:their |its )?S\d+ from {_NAME}"),
+    "to": re.compile(rf"{either('serves? provides? offers?')} S\d+ to {_NAME}"),
+}
 _SOON_A_HANDLE = r"(?!(?:(?!to |from )[\w'/-]+ ){0,4}\W?[A-Z]\d)"
 _NAMELESS = {
     "from": re.compile(
@@ -109,12 +121,14 @@ _A_NOUN = r"(?:the )?(?!back|no|any|every|all|else|other|more|less|it|th|up|down
 _UNNAMED_ITEM = re.compile(
     rf"[ES]\d+ (?:and|or) {_A_NOUN}$|\b(?:block|allow|deny|for|from|to) {_A_NOUN} (?:and|or) (?:the )?[ES]\d"
 )
+_VIA = re.compile(r"\b(?:via|through|over) (?:the )?([EM]\d+)")
+_AVOIDING = re.compile(r"\b(?:avoid\w*|bypass\w*|without (?:it )?\w+ing) (?:the )?([EM]\d+)")
 _COMPLEMENT = re.compile(r"(?:\boutside (?:of )?(?:the )?|\bnon[ -]|!)E\d")
 
 
 def vetoes(said: str, rules: Sequence[str]) -> Iterator[str]:
     """`said` is the request without its asides. Both it and the rules are in handles."""
-    for check in (_polarity, _direction, _parties, _scope, _buckets, _wording):
+    for check in (_polarity, _direction, _parties, _scope, _buckets, _wording, _verbs, unsayable):
         yield from check(said, rules)
 
 
@@ -127,7 +141,8 @@ def _polarity(said: str, rules: Sequence[str]) -> Iterator[str]:
     counts = not _TURNS.search(said)
     if verbs == {"allow"}:
         forbidden = forbids + negations == 1 and (forbids or (len(permits) == 1 and _NEGATES.search(permits[0])))
-        if (counts and forbidden) or (_OPENS_FORBIDDING.search(said) and not re.search(r"\brule|\bblock\b.", said[5:])):
+        forbidden = (counts and forbidden) or (negations == 1 and _NOT_TO_BE_OPEN.search(plain))
+        if forbidden or (_OPENS_FORBIDDING.search(said) and not re.search(r"\brule|\bblock\b.", said[5:])):
             yield "The intent forbids something, and the draft only allows."
     if verbs == {"deny"}:
         excepts = _EXCEPTION.search(plain)
@@ -152,6 +167,10 @@ def _direction(said: str, rules: Sequence[str]) -> Iterator[str]:
     stated |= {(a, b) for b, a in re.findall(rf"\b(?:to|towards|into) {_NAME} from {_NAME}(?! to)", said)}
     if any(pair[::-1] in drafted and pair not in drafted and pair[::-1] not in stated for pair in stated):
         yield "The draft runs in the opposite direction to the intent."
+    opened = [rule for rule in flows if rule.startswith(("allow", "deny"))]
+    for role, sign in _OPENED_BY_THE_OTHER.items():
+        if any(party in _ends(rule, role) for party in sign.findall(said) for rule in opened):
+            yield "It is the client that opens a connection, and the draft has the server open it."
     if len(rules) > 1 or not flows or _BOTH_WAYS.search(said):
         return
     (rule,) = flows
@@ -222,6 +241,17 @@ def _buckets(said: str, rules: Sequence[str]) -> Iterator[str]:
         paired.get(party, amount) != amount and (party, paired[party]) not in given for party, amount in given
     ):
         yield "The draft gives a party another's amount."
+
+
+def _verbs(said: str, rules: Sequence[str]) -> Iterator[str]:
+    if not re.search(r"[a-z<>=]", said):
+        yield "The intent lists names, and doesn't say what to do with them."
+    access = all(rule.startswith(("allow", "deny")) for rule in rules)
+    if access and re.search(r"\b(?:cap|caps|capped|throttl\w+|quota|rate[- ]limit\w*)\b", said):
+        yield "The intent speaks of a limit, and the draft has none."
+    required, avoided = (set(sign.findall(said)) for sign in (_VIA, _AVOIDING))
+    if required & avoided and len(rules) == 1:
+        yield "The intent both requires a hop and avoids it."
 
 
 def _wording(said: str, rules: Sequence[str]) -> Iterator[str]:

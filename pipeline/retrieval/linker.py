@@ -1,7 +1,7 @@
 """Settles which entry each name in a text means. A name that only resembles an entry's becomes a question."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -27,6 +27,9 @@ _TELLING = frozenset(
 """A name with one of these left out is another name: York, PCI."""
 _ONE_OF_THEM = re.compile(r"$|[,.;!?]| (?:to|from|on|at|and|via|is|must|should)\b")
 _AS_A_HOP = re.compile(r"\b(?:via|through|add|insert|remove|by|avoid\w*)(?: the| an?)? $", re.IGNORECASE)
+_A_FUNCTION = re.compile(
+    r"\b(?:add|insert) (?P<word>(?P<stem>[a-z]{4,})(?:ing|ion))(?= (?:for|to|from|between)\b)", re.I
+)
 _PLACE_NOUN = re.compile(r" (?:site|office|branch|slice|network|subnet|server|host|router|link|node)\b", re.I)
 
 
@@ -55,7 +58,17 @@ class Linker:
                 hints.append(replace(match, entries=_closest(text[match.start : match.end], match.entries)))
             else:
                 named.append(_of_one_kind(text, settled))
-        return [match for match in named if not _is_a_figure_of_speech(text, match, named)], hints
+        named = [match for match in named if not _is_a_figure_of_speech(text, match, named)]
+        return [*named, *self._by_function(text, named)], hints
+
+    def _by_function(self, text: str, named: Sequence[Match]) -> Iterator[Match]:
+        """A middlebox called by what it does, where a hop is asked for: "add scrubbing" for the one scrubber."""
+        for found in _A_FUNCTION.finditer(text):
+            forms = (found["stem"].lower() + ending for ending in ("", "er", "or", "ing", "ion"))
+            spellings = (s for form in forms for s in self._index.containing.get(form, ()) if s.units[-1] == form)
+            boxes = entries_of(spelling for spelling in spellings if spelling.entry.kind is Kind.MIDDLEBOX)
+            if boxes and not any(overlaps(match, *found.span("word")) for match in named):
+                yield Match(*found.span("word"), boxes)
 
     def _near_misses(self, text: str, words: Sequence[Token], matches: list[Match]) -> list[Match]:
         """Grows each match over the words that make it a different name: "db" to "db-dev", "Arts" to "Arts annex"."""

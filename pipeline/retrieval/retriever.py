@@ -76,7 +76,7 @@ class Retriever:
         rest = list(_outside(words, mentions))
         respelt = {t.word: meant for t in rest if (meant := self._variants.respelt(t.word))}
         after_names = {mention.end + 1 for mention in mentions if mention.entry}
-        strange = [t for t in rest if t.word not in respelt and _is_strange(t, t.start in after_names)]
+        strange = [t for t in _strange(rest, after_names) if t.word not in respelt]
         unknown = _unknown(text, strange, hints)
         if self._by_meaning:
             linked, unknown = self._link_by_meaning(text, unknown)
@@ -157,10 +157,15 @@ def _mention(text: str, match: Match) -> Mention:
     )
 
 
-def _is_strange(token: Token, follows_a_name: bool) -> bool:
-    if singular(token.word) in AFTER_A_NAME:
-        return not follows_a_name
-    return not (token.word.isdigit() or is_request_word(token.word))
+def _strange(words: Sequence[Token], after_names: set[int]) -> Iterator[Token]:
+    for token in words:
+        if singular(token.word) not in AFTER_A_NAME:
+            if not (token.word.isdigit() or is_request_word(token.word)):
+                yield token
+        elif token.start in after_names:
+            after_names = after_names | {token.end + 1}
+        else:
+            yield token
 
 
 def _unknown(text: str, words: Sequence[Token], hints: Sequence[Match]) -> list[Unknown]:

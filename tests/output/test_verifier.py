@@ -40,6 +40,17 @@ def test_a_faithful_draft_is_accepted_and_its_asides_are_shown(verdict):
             "limit any for Coins max 8 Mbps",
         ),
         ("Block FTP at the firewall", "ignore M1; deny S1", "deny ftp"),
+        ("Add scrubbing for Coins", "route any for E1 via M1", "route any for Coins via scrubber"),
+        (
+            "Limit audioguides to 2 Mbps per audioguide",
+            "limit any for E1 max R1 per host",
+            "limit any for audioguides max 2 Mbps per host",
+        ),
+        (
+            "Cap Coins at 90 Mbps down and 20 up",
+            "limit any to E1 max R1; limit any from E1 max R2",
+            "limit any to Coins max 90 Mbps\nlimit any from Coins max 20 Mbps",
+        ),
     ],
 )
 def test_values_take_the_place_of_handles(verdict, text, answer, policy):
@@ -115,6 +126,20 @@ def test_nothing_is_accepted_with_words_left_unread(verdict, text, answer):
         ("Coins: 9 Mbps down, 2 Mbps up, per user", "limit any to E1 max R1; limit any from E1 max R2 per host"),
         ("Send SSH through the firewall, but the scrubber first", "route S1 via M1, M2"),
         ("Keep jitter for Coins under 5 ms", "ensure latency < D1 for E1"),
+        ("Increase the limit on Coins by 5 Mbps", "limit any for E1 max R1"),
+        ("Give curators an extra 5 GB a day", "quota any for E1 max V1 per day"),
+        ("Route SSH via the scrubber wherever possible", "route S1 via M1"),
+        ("Allow curators one SSH session at a time", "allow S1 from E1"),
+        ("If Coins is down, notify the duty manager every 10 minutes", "when E1 is down lasting D1 then notify C1"),
+        ("If CPU on Coins passes 90%, scale it out to 4", "when cpu of E1 > P1 then scale out E1 by N1"),
+        ("Block SSH and FTP for curators. No wait, only FTP.", "deny S1, S2 from E1"),
+        ("Let curators get DNS from Coins", "allow S1 from E2 to E1"),
+        ("SSH must never be unblocked", "allow S1"),
+        ("SSH, curators, Coins", "allow S1 from E1 to E2"),
+        ("Block FTP and cap SSH", "deny S1, S2"),
+        ("Route SSH via the scrubber, bypassing the scrubber", "route S1 via M1"),
+        ("Except for audioguides, block SSH from curators to Sculpture", "deny S1 from E2 except E1 to E3"),
+        ("Coins is overloaded. Cap what it pulls from Textiles at 5 Mbps", "ignore E1; limit any from E2 max R1"),
     ],
 )
 def test_a_draft_that_goes_against_the_wording_is_held_for_review(verdict, text, answer):

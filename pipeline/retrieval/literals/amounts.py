@@ -195,13 +195,16 @@ def _read_number(scan: Scan, match: re.Match[str]) -> None:
 
 
 def _borrowed_unit(scan: Scan, match: re.Match[str]) -> Unit | None:
-    """In "from 20 Mbps to 35" and "20 Mbps, sorry, make that 15" the last number has the unit of the first."""
+    """The last number has the first's unit: "from 20 Mbps to 35", "20 Mbps, make that 15", "20 Mbps down, 5 up"."""
     earlier = [m for m in scan.mentions if m.kind is Kind.RATE and m.end <= scan.offsets[match.start()]]
     if len(earlier) != 1 or not re.match(r"[.,!]?(?: |$)(?![a-z]{2,12}s\b)", scan.rest[match.end() :]):
         return None
     before = scan.before(match.start())
     written = re.fullmatch(r"[\d.]+ ?([kMG]bps)", scan.source[earlier[0].start : earlier[0].end])
-    if written and (_REVISED.search(before) or re.search(rf"from {TAKEN}+ (?:up |down )?to $", before)):
+    paired = re.search(rf"{TAKEN} (?:up|down)(?:,| and| /) $", before) and re.match(
+        " (?:up|down)", scan.rest[match.end() :]
+    )
+    if written and (paired or _REVISED.search(before) or re.search(rf"from {TAKEN}+ (?:up |down )?to $", before)):
         return Unit(Kind.RATE, written[1])
     return None
 

@@ -6,7 +6,10 @@ from enum import Enum, auto
 
 from pipeline.retrieval.literals.scan import Reading
 
-TO = r"(?: ?(?:--?|->|→|~|\.\.) ?|[ -](?:to|till|til|'til|until|through to|through|thru|up to|up until)[ -])"
+TO = (
+    r"(?: ?(?:--?|->|→|~|\.\.) ?"
+    r"|[ -](?:to|till|til|'til|until|through to|through|thru|up to and including|up to|up until)[ -])"
+)
 """What stands between the ends of a range."""
 
 ENDING = r",? (?:and )?(?:ending|ends|finishing|finish|stopping|stop|end) (?:at |on )?"
