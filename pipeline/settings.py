@@ -1,5 +1,6 @@
 """Every setting, each read from the environment variable `ENI_<NAME>`."""
 
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal
 
@@ -86,6 +87,13 @@ class Settings(BaseSettings):
     @property
     def webhooks(self) -> list[str]:
         return _listed(self.webhook_urls or "")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def _listed(text: str) -> list[str]:

@@ -33,7 +33,7 @@ class Replicas:
         self._in_flight: Counter[Replica] = Counter()
         self._counting, self._surveying = Lock(), Lock()
         self._surveyed = 0.0
-        self.problems: dict[Replica, Exception] = {}
+        self._problems: dict[Replica, Exception] = {}
 
     def usable(self) -> list[Replica]:
         """The least busy first. With none left, those that failed are checked again now."""
@@ -43,6 +43,10 @@ class Replicas:
             Thread(target=self._survey, args=[self._surveyed], daemon=True).start()
         # Chance breaks ties, or every worker would favour the same one.
         return sorted(self._trusted.copy(), key=lambda replica: (self._in_flight[replica], random.random()))
+
+    def health(self) -> dict[Replica, Exception | None]:
+        """What was wrong with each when it was last checked."""
+        return dict.fromkeys(self._trusted.copy()) | self._problems
 
     @contextmanager
     def using(self, replica: Replica) -> Iterator[None]:
@@ -63,14 +67,14 @@ class Replicas:
                 return
             found = {replica for url in self._urls for replica in _resolved(url)}
             self._trusted.intersection_update(found)
-            self.problems = {}
+            self._problems = {}
             with ThreadPoolExecutor(len(found)) as pool:
                 list(pool.map(self._examine, found - self._trusted))
             self._surveyed = time.monotonic()
 
     def _examine(self, replica: Replica) -> None:
         if problem := self._check(replica):
-            self.problems[replica] = problem
+            self._problems[replica] = problem
         else:
             self._trusted.add(replica)
 

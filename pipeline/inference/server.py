@@ -1,26 +1,30 @@
 """How to start vLLM so that it answers as the embedded engine does."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 
 from pipeline.inference.engine import CONTEXT_TOKENS, let_threads_sleep
-from pipeline.settings import Settings
+from pipeline.settings import Settings, is_loopback
 from schemas.diagnostic import Diagnostic, InputError
-
-HOST = "127.0.0.1"
 
 ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",
-    "VLLM_HOST_IP": HOST,
+    "VLLM_HOST_IP": "127.0.0.1",
     # Read by CPU builds only. Their defaults claim most of the memory, and leave one of the cores idle.
     "VLLM_CPU_KVCACHE_SPACE": "2",
     "VLLM_CPU_NUM_OF_RESERVED_CPU": "0",
 }
 
 
-def server_command(settings: Settings, python: str, port: int, extra: Sequence[str]) -> list[str]:
-    _require_vllm(python)
+def server_command(settings: Settings, python: str, host: str, port: int, extra: Sequence[str]) -> list[str]:
+    if not (is_loopback(host) or settings.vllm_api_key):
+        message = f"vLLM won't be started on {host} with no key"
+        raise InputError(
+            Diagnostic(code="no-keys", message=message, hint="Set ENI_VLLM_API_KEY, here and for workers.")
+        )
     let_threads_sleep()
     from pipeline.inference.weights import merged_folder
 
@@ -28,7 +32,7 @@ def server_command(settings: Settings, python: str, port: int, extra: Sequence[s
     options = {
         "--model": model,
         "--served-model-name": model.name,
-        "--host": HOST,
+        "--host": host,
         "--port": port,
         "--dtype": "float32",
         "--max-model-len": CONTEXT_TOKENS,
@@ -40,11 +44,22 @@ def server_command(settings: Settings, python: str, port: int, extra: Sequence[s
     return [python, "-m", "vllm.entrypoints.launchers.api_server.entry", *flags, "--enforce-eager", *extra]
 
 
-def server_environment() -> dict[str, str]:
-    return ENVIRONMENT | dict(os.environ)
+def server_environment(settings: Settings) -> dict[str, str]:
+    # Not on the command line, which other users can read.
+    key = {"VLLM_API_KEY": settings.vllm_api_key} if settings.vllm_api_key else {}
+    return ENVIRONMENT | dict(os.environ) | key
 
 
-def _require_vllm(python: str) -> None:
+def write_script(path: Path, command: Sequence[str]) -> None:
+    """It passes its own arguments on. The key is not written down: the script insists on VLLM_API_KEY."""
+    defaults = (f'export {name}="${{{name}:-{value}}}"' for name, value in ENVIRONMENT.items())
+    try:
+        path.write_text("\n".join([': "${VLLM_API_KEY:?}"', *defaults, f'exec {shlex.join(command)} "$@"\n']))
+    except OSError as error:
+        raise InputError(Diagnostic(code="unwritable", message=str(error.strerror), file=str(path))) from None
+
+
+def require_vllm(python: str) -> None:
     check = "import importlib.util, sys; sys.exit(importlib.util.find_spec('vllm') is None)"
     try:
         problem = "has no vLLM" if subprocess.run([python, "-c", check], check=False).returncode else None

@@ -42,11 +42,11 @@ class VllmEngine:
         self._tls, self._thread = httpx.create_ssl_context(), local()
         self._pool = ThreadPoolExecutor(IN_FLIGHT, thread_name_prefix="vllm")
         try:
-            self._replicas = Replicas(settings.vllm_urls, self._probe)
+            self.replicas = Replicas(settings.vllm_urls, self._probe)
         except httpx.InvalidURL:
             raise InputError(Diagnostic(code="bad-setting", message="ENI_VLLM_URL is not a usable URL")) from None
-        if not self._replicas.usable():
-            problems = self._replicas.problems
+        if not self.replicas.usable():
+            problems = self.replicas.health()
             code = VLLM_DOWN if any(isinstance(one, EngineDownError) for one in problems.values()) else "bad-vllm"
             hint = "`eni vllm` starts a server on the right model. ENI_VLLM_URL says where to find it."
             raise InputError(Diagnostic(code=code, message=self._problems(), hint=hint))
@@ -56,7 +56,7 @@ class VllmEngine:
         return list(self._pool.map(self._complete, requests))
 
     def _problems(self) -> str:
-        return "; ".join(f"can't use vLLM at {where}: {what}" for where, what in self._replicas.problems.copy().items())
+        return "; ".join(f"can't use vLLM at {where}: {what}" for where, what in self.replicas.health().items())
 
     def _probe(self, replica: Replica) -> Exception | None:
         """What is wrong with the server. vLLM ignores fields that it doesn't know, so only an answer can tell."""
@@ -80,14 +80,14 @@ class VllmEngine:
         problem, broken_rounds = "", set()
         for attempt, delay in enumerate((0, *RETRY_DELAYS)):
             time.sleep(delay)
-            for replica in self._replicas.usable():
+            for replica in self.replicas.usable():
                 try:
-                    with self._replicas.using(replica):
+                    with self.replicas.using(replica):
                         return self._ask(self._thread.client, replica, request, self._timeout)
                 except (EngineDownError, _WrongServerError) as error:
                     problem = str(error)
                     if not isinstance(error, _BusyError):
-                        self._replicas.distrust(replica)
+                        self.replicas.distrust(replica)
                         broken_rounds.add(attempt)
         # A server that failed is used again only once it has passed the probe.
         if RETRY_DELAYS and len(broken_rounds) > len(RETRY_DELAYS):

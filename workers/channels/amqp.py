@@ -22,7 +22,7 @@ from workers.ledger.admission import Admission, Arrival, BacklogFullError, Refus
 SUBMITTER = GROUP = "amqp"
 
 
-def connection(settings: Settings, heartbeat: int = 0) -> Connection:
+def _connection(settings: Settings, heartbeat: int = 0) -> Connection:
     url = settings.amqp_url or ""
     # kombu would accept any certificate.
     tls = url.startswith("amqps:") and {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": None}
@@ -31,8 +31,8 @@ def connection(settings: Settings, heartbeat: int = 0) -> Connection:
 
 
 @contextmanager
-def _channel(settings: Settings, heartbeat: int) -> Iterator[tuple[Connection, Any]]:
-    broker = connection(settings, heartbeat)
+def opened(settings: Settings, heartbeat: int = 0) -> Iterator[tuple[Connection, Any]]:
+    broker = _connection(settings, heartbeat)
     try:
         yield broker, broker.channel()
     finally:
@@ -46,7 +46,7 @@ class AmqpIntake:
 
     def consume(self) -> None:
         """Until the process stops or the connection fails."""
-        with _channel(self._settings, heartbeat=10) as (broker, channel):
+        with opened(self._settings, heartbeat=10) as (broker, channel):
             Queue(self._settings.amqp_queue, durable=True)(channel).declare()
             _exchange(self._settings)(channel).declare()
             # The channel's own messages, because kombu's would decompress and decode whatever a publisher asks them to.
@@ -96,7 +96,7 @@ class AmqpEvents:
         """Returns once the broker has confirmed it."""
         fields = json.loads(event)
         # With no heartbeat, because nothing would send it while there are no events.
-        broker = self._producer.connection if self._producer else connection(self._settings)
+        broker = self._producer.connection if self._producer else _connection(self._settings)
         try:
             self._producer = self._producer or Producer(broker.channel(), _exchange(self._settings))
             self._producer.publish(

@@ -1,12 +1,12 @@
 """What is refused before any route sees it, chiefly so that a web page can't make a browser act on the gateway."""
 
 import re
-from ipaddress import ip_address
 
 from fastapi import Response
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pipeline.settings import is_loopback
 from schemas.submissions import MAX_BODY_BYTES
 from workers.gateway.problems import problem
 
@@ -16,13 +16,6 @@ HEADERS = {
     "cache-control": "no-store",
 }
 """Of every response that doesn't set its own."""
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 class Guard:

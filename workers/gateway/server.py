@@ -7,14 +7,13 @@ from threading import Event
 
 import uvicorn
 
-from pipeline.settings import Settings
+from pipeline.settings import Settings, is_loopback
 from schemas.diagnostic import Diagnostic, InputError
 from workers.chores import keep_doing
 from workers.gateway.access import Keyring, read_keyring
 from workers.gateway.app import create_app
 from workers.gateway.context import Context
 from workers.gateway.feed import Feed
-from workers.gateway.guard import is_loopback
 from workers.intake import running_intake
 from workers.ledger.scripts import Ledger
 

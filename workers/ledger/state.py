@@ -1,6 +1,7 @@
 """How the service is doing. Workers count in the ledger, so any one process can report on all of them."""
 
 import json
+import socket
 from bisect import bisect_left
 from typing import Any
 
@@ -39,6 +40,10 @@ def live_workers(ledger: Ledger) -> list[dict[str, Any]]:
     seconds, _ = ledger.redis.time()
     members: Any = ledger.redis.zrangebyscore(ledger.keys.workers, seconds * 1000, "+inf")
     return [json.loads(member) for member in members]
+
+
+def has_worker_here(ledger: Ledger, block: Block) -> bool:
+    return any((one["block"], one["host"]) == (block, socket.gethostname()) for one in live_workers(ledger))
 
 
 def service_state(ledger: Ledger) -> ServiceState:
