@@ -8,7 +8,7 @@ from schemas.frozen import Frozen
 class Diagnostic(Frozen):
     code: str
     message: str
-    severity: Literal["error", "warning"] = "error"
+    severity: Literal["error", "warning", "note"] = "error"
     file: str | None = None
     line: int | None = None
     column: int | None = None

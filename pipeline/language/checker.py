@@ -26,16 +26,20 @@ _FAMILY_PROTOCOLS = {
 
 
 def check(policies: Iterable[Policy], names: Names) -> list[Diagnostic]:
+    return [diagnostic for _, _, found in check_each(policies, names) for diagnostic in found]
+
+
+def check_each(policies: Iterable[Policy], names: Names) -> Iterator[tuple[Policy, Rule | None, list[Diagnostic]]]:
+    """Every rule with what is wrong with it. A mistake in a policy's heading comes with no rule."""
     checker = _Checker(names)
-    found: list[Diagnostic] = []
-    seen: set[str] = set()
+    seen: set[tuple[str | None, str]] = set()
     for policy in policies:
         if policy.name is not None:
-            if fold(policy.name) in seen:
-                found.append(policy.place.diagnostic("duplicate-policy", f"a second policy {string(policy.name)}"))
-            seen.add(fold(policy.name))
-        found += (diagnostic for rule in policy.rules for diagnostic in checker.rule(rule))
-    return found
+            if (key := (policy.place.file, fold(policy.name))) in seen:
+                message = f"a second policy {string(policy.name)}"
+                yield policy, None, [policy.place.diagnostic("duplicate-policy", message)]
+            seen.add(key)
+        yield from ((policy, rule, list(checker.rule(rule))) for rule in policy.rules)
 
 
 def check_rules(rules: Iterable[Rule], names: Names) -> list[Diagnostic]:

@@ -50,6 +50,8 @@ class Extent:
     def without(self, other: "Extent") -> "Extent":
         if other.is_empty:
             return self
+        if not self.unknown and not other.unknown:
+            return Extent.exactly(ranges.subtract(self.at_least, other.at_least))
         return Extent(
             ranges.subtract(self.at_least, other.possible),
             ranges.subtract(self.at_most, other.at_least),

@@ -67,6 +67,16 @@ def load_policies(path: Path) -> tuple[Policy, ...]:
     return parse(read_text(path), str(path))
 
 
+def policy_files(path: Path) -> list[Path]:
+    """A file itself, or the `.eni` files under a folder, but for hidden ones such as Git's."""
+    if not path.is_dir():
+        return [path]
+    found = [file for file in sorted(path.rglob("*")) if file.suffix.lower() == ".eni" and not file.is_dir()]
+    if shown := [file for file in found if not any(part.startswith(".") for part in file.relative_to(path).parts)]:
+        return shown
+    raise InputError(Diagnostic(code="unreadable", message="this folder has no .eni files", file=str(path)))
+
+
 def _keyword(token: Token) -> Token:
     token.type = KEYWORDS.get(token.lower(), "WORD")
     return token

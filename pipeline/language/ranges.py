@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_interface, summarize_address_range
 
 Range = tuple[int, int]
@@ -72,6 +73,7 @@ def parse_network(text: str) -> Network:
     return interface.network
 
 
+@lru_cache(maxsize=16384)
 def prefix_range(text: str) -> Range:
     network = parse_network(text)
     start = int(network.network_address) + (_IPV6_START if network.version == 6 else 0)

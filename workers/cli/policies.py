@@ -1,6 +1,8 @@
 """`eni check`, `eni decide` and `eni compile`: the commands that work on policy files, with no model."""
 
+import gc
 import json
+from collections.abc import Iterable
 from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from ipaddress import ip_address
 from pathlib import Path
@@ -9,54 +11,108 @@ from zoneinfo import ZoneInfo
 import click
 
 from pipeline.language import checker, evaluator, ranges
-from pipeline.language.contradictions import contradictions
 from pipeline.language.evaluator import Address, Packet
 from pipeline.language.inventory import load_inventory
 from pipeline.language.names import GroupSort, Names
-from pipeline.language.parser import load_policies
+from pipeline.language.parser import load_policies, policy_files
 from pipeline.language.printer import print_rule, string
 from pipeline.output.targets import TARGETS, compile_policies
+from schemas.analysis import Finding
 from schemas.diagnostic import Diagnostic, InputError
+from schemas.policy import Policy
 from workers.cli.terminal import printable
 
 _MAX_PORTS = 16
 """A service with more ports than this is a question about a range, not about one connection."""
 
 _file = click.Path(exists=True, dir_okay=False, path_type=Path)
+_file_or_folder = click.Path(exists=True, path_type=Path)
 _inventory = click.option(
     "--inventory",
     type=click.Path(path_type=Path),
     envvar="ENI_INVENTORY",
     metavar="FILE",
-    help="The network's names, as YAML or JSON. [default: ENI_INVENTORY]",
+    help="The network's names, as YAML, JSON or CSV. [default: ENI_INVENTORY]",
 )
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=_file, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, type=_file_or_folder, metavar="FILE...")
 @_inventory
+@click.option(
+    "--against", type=_file_or_folder, help="Plan the files as a change to the policies in this file or folder."
+)
+@click.option("--guards", type=_file_or_folder, help="Rules that must hold whatever happens: a file or folder.")
 @click.option("--json", "as_json", is_flag=True, help="Print each finding as a JSON object, one a line.")
-def check(files: tuple[Path, ...], inventory: Path | None, as_json: bool) -> None:
-    """Find errors, contradictions and dead rules. Exits 1 if there are any."""
+@click.option("--json-plan", is_flag=True, help="With --against, print the whole plan as one JSON object.")
+def check(
+    files: tuple[Path, ...],
+    inventory: Path | None,
+    against: Path | None,
+    guards: Path | None,
+    as_json: bool,
+    json_plan: bool,
+) -> None:
+    """Find errors, conflicts and dead rules in the files taken together. Exits 1 if there are any."""
+    from pipeline.language.analysis.findings import analyse, as_finding
+
+    if json_plan and against is None:
+        raise click.UsageError("--json-plan needs --against.")
+    if gc.isenabled():
+        # Nearly all that is built stays until the end, and looking for garbage in it takes a third of the time.
+        gc.disable()
+        click.get_current_context().call_on_close(gc.enable)
     names = Names(load_inventory(inventory))
-    findings: list[Diagnostic] = []
-    count = 0
-    for path in files:
-        try:
-            policies = load_policies(path)
-        except InputError as error:
-            findings += error.diagnostics
-            continue
-        count += sum(len(policy.rules) for policy in policies)
-        found = checker.check(policies, names)
-        found += (diagnostic for policy in policies for diagnostic in contradictions(policy.rules, names))
-        findings += sorted(found, key=lambda diagnostic: diagnostic.line or 0)
-    for finding in findings:
-        click.echo(json.dumps(finding.model_dump()) if as_json else printable(str(finding)))
-    if findings:
+    unread: list[Diagnostic] = []
+    # A file counts once, and in one role, though a folder that is given for another role holds it.
+    seen: set[Path] = set()
+    invariants, policies, stored = (_read(paths, seen, unread) for paths in ([guards], files, [against]))
+    if unread and (against or guards):
+        # With part of the picture missing, a plan or a guard's verdict would be about other policies than these.
+        findings, text = [*map(as_finding, unread)], None
+    elif against:
+        findings, text = _plan(policies, stored, names, invariants, json_plan)
+    else:
+        findings, text = [*map(as_finding, unread), *analyse(policies, names, invariants)], None
+    has_failed = any(finding.severity != "note" for finding in findings)
+    if text is not None and (json_plan or not as_json):
+        click.echo(text if json_plan else printable(text))
+    elif as_json or json_plan:
+        for finding in findings:
+            click.echo(json.dumps(finding.model_dump(mode="json")))
+    else:
+        for finding in findings:
+            click.echo(printable(f"{'note: ' * (finding.severity == 'note')}{finding}"))
+        if not has_failed:
+            count = sum(len(policy.rules) for policy in policies)
+            click.echo(f"{count:,} rule{'s' * (count != 1)}, no findings" + " but these notes" * bool(findings))
+    if has_failed:
         raise click.exceptions.Exit(1)
-    if not as_json:
-        click.echo(f"{count:,} rule{'s' * (count != 1)}, no findings")
+
+
+def _read(paths: Iterable[Path | None], seen: set[Path], unread: list[Diagnostic]) -> list[Policy]:
+    policies: list[Policy] = []
+    for file in (file for path in paths if path for file in policy_files(path)):
+        if file.resolve() not in seen:
+            seen.add(file.resolve())
+            try:
+                policies += load_policies(file)
+            except InputError as error:
+                unread += error.diagnostics
+    return policies
+
+
+def _plan(
+    change: list[Policy], stored: list[Policy], names: Names, guards: list[Policy], as_json: bool
+) -> tuple[list[Finding], str | None]:
+    from pipeline.language.analysis.planner import Planner
+    from pipeline.language.analysis.report import plan_findings, render_plan
+
+    try:
+        plan = Planner(stored, names, guards).plan(change, limit=None).plan
+    except InputError as error:
+        return [found for found in error.diagnostics if isinstance(found, Finding)], None
+    return plan_findings(plan), json.dumps(plan.model_dump(mode="json")) if as_json else render_plan(plan)
 
 
 @click.command()

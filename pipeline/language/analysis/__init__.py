@@ -1,0 +1,1 @@
+"""Exact analysis of policies. `findings.analyse` and `planner.Planner` are the ways in."""

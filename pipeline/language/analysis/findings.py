@@ -1,0 +1,91 @@
+"""Everything that is wrong with a set of policies taken together."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from pipeline.language.analysis.boxes import Point
+from pipeline.language.analysis.clashes import clashes, impossible_reaction
+from pipeline.language.analysis.dead import doubt, judge
+from pipeline.language.analysis.guards import breach, guard_mistakes
+from pipeline.language.analysis.ruleset import RuleSet
+from pipeline.language.analysis.terms import Resolver, Term, cite
+from pipeline.language.analysis.verdicts import Verdict
+from pipeline.language.checker import check_each
+from pipeline.language.names import Names
+from schemas import policy as tree
+from schemas.analysis import Finding
+from schemas.diagnostic import Diagnostic
+from schemas.policy import Policy
+
+
+def analyse(policies: Sequence[Policy], names: Names, guards: Sequence[Policy] = ()) -> list[Finding]:
+    """A rule with a mistake is reported and left out of the rest. A `remove` is only checked."""
+    resolver = Resolver(names)
+    checked, promised = check(policies, resolver), check_guards(guards, resolver)
+    rules = RuleSet(resolver, checked.terms)
+    found = [verdict.finding(names) for verdict in survey(rules, checked.terms, checked.dead)[0]]
+    found = in_order([*checked.errors, *checked.warnings, *found])
+    return [*found, *promised.errors, *(broken for guard in promised.terms if (broken := breach(rules, guard)))]
+
+
+@dataclass
+class Checked:
+    terms: list[Term] = field(default_factory=list)
+    errors: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+    dead: set[int] = field(default_factory=set)
+    """The ids of the rules that the warnings are about."""
+
+
+def check(policies: Sequence[Policy], resolver: Resolver) -> Checked:
+    """Checks each rule on its own, and resolves those without errors."""
+    checked = Checked()
+    for policy, rule, diagnostics in check_each(policies, resolver.names):
+        if isinstance(rule, tree.Reaction):
+            diagnostics += impossible_reaction(rule, resolver.names)
+        errors = [as_finding(found) for found in diagnostics if found.severity == "error"]
+        checked.errors += errors
+        if rule is None or errors:
+            continue
+        checked.terms += resolver.terms(rule, policy)
+        if diagnostics:
+            checked.warnings += (as_finding(found, rule, policy) for found in diagnostics)
+            checked.dead.add(id(rule))
+    return checked
+
+
+def check_guards(guards: Sequence[Policy], resolver: Resolver) -> Checked:
+    checked = check(guards, resolver)
+    # A guard that matches nothing would hold for ever and protect nothing.
+    checked.errors += (found.model_copy(update={"severity": "error"}) for found in checked.warnings)
+    checked.errors += map(as_finding, guard_mistakes(guards))
+    checked.terms = [term for term in checked.terms if term.is_standing]
+    return checked
+
+
+def as_finding(diagnostic: Diagnostic, rule: tree.Rule | None = None, policy: Policy | None = None) -> Finding:
+    return Finding(**vars(diagnostic), rule=cite(rule, policy) if rule and policy else None)
+
+
+def survey(rules: RuleSet, terms: Iterable[Term], dead: set[int]) -> tuple[list[Verdict], dict[Term, Point]]:
+    """The verdicts on some rules of a set, and for each rule that matters a point at which it does."""
+    verdicts: list[Verdict] = []
+    proofs: dict[Term, Point] = {}
+    pairs: dict[object, Verdict] = {}
+    for term in terms:
+        if term.isolates or id(term.written) in dead:
+            continue
+        result = judge(rules, term)
+        if isinstance(result, Verdict):
+            verdicts.append(result)
+        else:
+            proofs[term] = result
+            verdicts += filter(None, [doubt(rules, term)])
+        for verdict in clashes(rules, term, rules.live if term.is_standing else rules.beside(term)):
+            # One note for a rule is enough to say that it needs a look.
+            pairs.setdefault((verdict.term, verdict.code == "contradiction" and verdict.others[0]), verdict)
+    return [*verdicts, *pairs.values()], proofs
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.file or "", finding.line or 0))
