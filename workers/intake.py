@@ -12,6 +12,7 @@ from workers.chores import keep_doing
 from workers.ledger.admission import Admission
 from workers.ledger.inventories import InventoryFile
 from workers.ledger.leases import sweep
+from workers.ledger.records import forget_old
 from workers.ledger.scripts import Ledger
 
 
@@ -30,6 +31,7 @@ def running_intake(ledger: Ledger, stop: Event) -> Iterator[Admission]:
     threads = [
         keep_doing("intake from the stream", StreamIntake(admission).take, stop),
         keep_doing("the sweep", partial(sweep, ledger), stop, every=1),
+        keep_doing("retention", partial(forget_old, ledger), stop, every=1),
         keep_doing("watching the inventory", inventory.tend, stop, every=1),
         *(keep_doing(f"delivery to {relay.group}", relay.pump, stop) for relay in relays),
     ]

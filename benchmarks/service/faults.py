@@ -2,7 +2,8 @@
 
 Before each fault comes a burst of intents, half by the stream and half by HTTP, and a worker is killed while it holds
 a lease if it can be caught with one. As each fault ends, one urgent intent is published. Work has resumed when that
-one has finished, and so have all that were leased to the victim.
+one has finished, and so have all that were leased to the victim. With --overlap, the next fault doesn't wait for those
+leases to run out, so only the urgent intent is timed.
 """
 
 import time
@@ -40,7 +41,7 @@ class Report:
     tracebacks: int
 
 
-def fault_run(intents: int, rounds: int, engine_down: float, redis_down: float) -> Report:
+def fault_run(intents: int, rounds: int, engine_down: float, redis_down: float, overlap: bool) -> Report:
     plan = ["engine", *([*VICTIMS, "redis"] * rounds)]
     burst = intents // len(plan)
     ended: list[tuple[str, float, set[str]]] = []
@@ -55,10 +56,11 @@ def fault_run(intents: int, rounds: int, engine_down: float, redis_down: float) 
             service.kill(victim)
             time.sleep({"engine": engine_down, "redis": redis_down}.get(victim, 0))
             service.start(victim)
-            ended.append((victim, time.time(), held | {str(canary)}))
+            timed = {str(canary)} | (set() if overlap else held)
+            ended.append((victim, time.time(), timed))
             wait_until(partial(_redis_answers, service), 60, "Redis")
             service.publish([canary], urgent="true")
-            wait_until(partial(_has_finished, service, canary), 120, f"work after the fault of {victim}")
+            wait_until(partial(_have_finished, service, timed), 120, f"work after the fault of {victim}", 0.25)
         for batch in sent:
             batch.result()
         service.finish(intents, 300)
@@ -103,9 +105,9 @@ def _redis_answers(service: Rig) -> bool:
     return False
 
 
-def _has_finished(service: Rig, number: int) -> bool:
-    record = lookup(service.ledger, "stream", str(number))
-    return record is not None and record.result is not None
+def _have_finished(service: Rig, ids: set[str]) -> bool:
+    found = ([lookup(service.ledger, source, one) for source in ("stream", "local")] for one in ids)
+    return all(any(record and record.result for record in records) for records in found)
 
 
 @click.command()
@@ -113,6 +115,7 @@ def _has_finished(service: Rig, number: int) -> bool:
 @click.option("--rounds", default=8, show_default=True, help="How often each process, and Redis, is killed.")
 @click.option("--engine-down", default=60.0, show_default=True, help="Seconds.")
 @click.option("--redis-down", default=12.0, show_default=True, help="Seconds. The default outlasts a lease.")
+@click.option("--overlap", is_flag=True, help="Start each fault before the last one's leases have run out.")
 def main(**options: Any) -> None:
     report = fault_run(**options)
     for name, value in vars(report).items():

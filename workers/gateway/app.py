@@ -4,7 +4,6 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from schemas.submissions import MAX_BODY_BYTES
 from workers.gateway import events, intents, language, operations
 from workers.gateway.access import Keyring
 from workers.gateway.context import Context
@@ -23,8 +22,6 @@ def create_app(context: Context, keyring: Keyring) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        # For a body of unstated length. The guard refuses the rest without reading them.
-        max_body_size=MAX_BODY_BYTES,
         responses=documented(401, 403, 422, 503),
         generate_unique_id_function=lambda route: route.name,
     )

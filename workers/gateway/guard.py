@@ -2,7 +2,7 @@
 
 import re
 
-from fastapi import Response
+from fastapi import HTTPException, Response
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,6 +16,7 @@ HEADERS = {
     "cache-control": "no-store",
 }
 """Of every response that doesn't set its own."""
+_TOO_LARGE = f"the body is larger than {MAX_BODY_BYTES:,} bytes"
 
 
 class Guard:
@@ -23,6 +24,15 @@ class Guard:
         self._app, self._keyless = app, keyless
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def receive_guarded() -> Message:
+            nonlocal size
+            message = await receive()
+            if (size := size + len(message.get("body", b""))) > MAX_BODY_BYTES:
+                raise HTTPException(413, _TOO_LARGE)
+            return message
+
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
@@ -31,7 +41,7 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(scope["method"], Headers(scope=scope)) if scope["type"] == "http" else None
-        await (refusal or self._app)(scope, receive, send_guarded)
+        await (refusal or self._app)(scope, receive_guarded, send_guarded)
 
     def _refusal(self, method: str, headers: Headers) -> Response | None:
         # A browser never adds a key by itself, so with keys there is nothing for another site to borrow.
@@ -43,7 +53,7 @@ class Guard:
             if headers.get("origin", f"http://{host}") != f"http://{host}":
                 return problem(403, "requests from other sites are refused")
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return problem(413, f"the body is larger than {MAX_BODY_BYTES:,} bytes")
+            return problem(413, _TOO_LARGE)
         # No form can send this type, and a script on another site can't without a leave that is never given.
         kind = headers.get("content-type", "").partition(";")[0].strip().lower()
         if method == "POST" and kind != "application/json":

@@ -96,14 +96,7 @@ class Leases:
 
 
 def sweep(ledger: Ledger) -> None:
-    expired = ledger.run(
-        "sweep",
-        blocks=list(Block),
-        lease_ms=LEASE_MS,
-        retention_ms=ledger.retention_ms,
-        retention_count=ledger.settings.retention_count,
-    )
-    for name in expired:
+    for name in ledger.run("sweep", blocks=list(Block), lease_ms=LEASE_MS):
         log.warning("a lease ran out, and its work was sent again", extra=about(name.decode()))
 
 

@@ -1,5 +1,6 @@
-"""Reads translations from the ledger."""
+"""Reads translations from the ledger, and forgets old ones."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -7,7 +8,10 @@ from typing import Any, Literal
 from schemas.messages import Status
 from schemas.submissions import Outcome, Page, Pins, Record, Submission, Ticket
 from workers.keys import intent_name, split_name, translation_name
+from workers.ledger.leases import about
 from workers.ledger.scripts import Ledger
+
+log = logging.getLogger(__name__)
 
 _FIELDS = ("ticket", "received", "inventory", "template", "model", "block", "finished", "outcome")
 _SCANNED = 5_000
@@ -59,6 +63,10 @@ def dead_letters(ledger: Ledger) -> Iterator[Record]:
         yield from page.records
 
 
+def forget_old(ledger: Ledger) -> None:
+    ledger.run("forget", retention_ms=ledger.retention_ms, retention_count=ledger.settings.retention_count)
+
+
 def _newest_first(ledger: Ledger, key: str, before: int | None, step: int) -> Iterator[tuple[str, int]]:
     while True:
         top = "+inf" if before is None else f"({before}"
@@ -84,8 +92,11 @@ def _read(ledger: Ledger, names: list[str]) -> Iterator[Record]:
             pipeline.hmget(ledger.keys.translation + name, _FIELDS)
         rows = pipeline.execute()
     for name, row in zip(names, rows, strict=True):
-        if row[0]:
-            yield record_of(name, {key: value.decode() for key, value in zip(_FIELDS, row, strict=True) if value})
+        try:
+            if row[0]:
+                yield record_of(name, {key: value.decode() for key, value in zip(_FIELDS, row, strict=True) if value})
+        except ValueError:
+            log.warning("a record can't be read: it is damaged, or from a newer release", extra=about(name))
 
 
 def record_of(name: str, fields: Mapping[str, str]) -> Record:

@@ -26,7 +26,7 @@ TASK = json.dumps(
 )
 """A Celery task as kombu stores it. Scripts push it themselves, in the step that commits the work before it."""
 
-_SCRIPTS = ("admit", "refuse", "advance", "renew", "sweep", "publish")
+_SCRIPTS = ("admit", "refuse", "advance", "renew", "sweep", "forget", "publish")
 
 
 class Ledger:

@@ -12,6 +12,13 @@ local function count(counter, amount)
   return call('HINCRBY', K.counts, counter, amount or 1)
 end
 
+-- The most that one call does of any chore, so that no script holds Redis up.
+local BATCH = 1000
+
+local function due(key, time)
+  return call('ZRANGE', key, '-inf', time, 'BYSCORE', 'LIMIT', 0, BATCH)
+end
+
 local function queue_of(block)
   return K.celery .. 'eni.' .. block
 end

@@ -1,0 +1,14 @@
+#!/bin/sh
+# Prints new secrets for compose.yaml: sh deploy/secrets.sh > .env
+set -eu
+
+secret() {
+    od -An -N24 -tx1 /dev/urandom | tr -d ' \n'
+}
+
+cat <<SECRETS
+ENI_REDIS_PASSWORD=$(secret)
+ENI_PUBLISHER_PASSWORD=$(secret)
+ENI_VLLM_API_KEY=$(secret)
+ENI_API_KEYS=admin:admin:$(secret),approver:approve:$(secret),submitter:submit:$(secret)
+SECRETS
