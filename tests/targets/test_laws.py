@@ -4,7 +4,6 @@ from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from itertools import product
 from random import Random
-from types import SimpleNamespace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +13,7 @@ from pipeline.language.contradictions import contradictions
 from pipeline.language.evaluator import Packet
 from pipeline.language.parser import parse
 from pipeline.language.printer import print_policies, print_rule
-from pipeline.output.targets import compile_policies
+from tests.targets.agreement import load_python
 
 law = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 randoms = st.integers().map(Random)
@@ -86,12 +85,6 @@ def packets(random, count=30, complete=False):
         yield Packet(random.choice(family), random.choice(family), protocol, port, at, *named)
 
 
-def generated(policies, names):
-    namespace = {"__name__": __name__}
-    exec(compile_policies(policies, names, "python"), namespace)
-    return SimpleNamespace(**namespace)
-
-
 def ask_reference(function, policies, names, packet):
     try:
         return function(policies, names, packet)
@@ -158,7 +151,7 @@ def test_an_allow_reported_as_overridden_allows_nothing(names, random):
 @given(random=randoms)
 def test_generated_python_decides_as_the_reference_does(names, random):
     policies = parse(policy_text(random, ACCESS))
-    module = generated(policies, names)
+    module = load_python(policies, names)
     for packet in packets(random):
         want, got = (
             ask_reference(evaluator.decide, policies, names, packet),
@@ -179,7 +172,7 @@ def test_generated_python_treats_flows_as_the_reference_does(names, random):
         return amounts, treatment.precedence, list(map(text, (*treatment.routes, *treatment.balances)))
 
     policies = parse(policy_text(random, TRAFFIC))
-    module = generated(policies, names)
+    module = load_python(policies, names)
     for packet in packets(random):
         want = ask_reference(evaluator.treatment, policies, names, packet)
         got = ask_generated(module, module.treatment, packet)
@@ -198,7 +191,7 @@ def test_generated_python_reads_measurements_as_the_reference_does(names, random
         tests = f"loss of uav {comparison} 0.1%" + random.choice(["", " and ledger is up", " and ledger is down"])
         lines.append(f"when {tests}{lasting} then (deny tcp/{len(lines)}){window(random)}")
     policies = parse("\n".join(lines))
-    module, calls = generated(policies, names), []
+    module, calls = load_python(policies, names), []
     reference, reactor = monitor.Reactor(policies, names), module.Reactor(calls.append)
     measured = {"drones": {}, "LEDGER": {}}
     for step in range(80, 130):

@@ -2,7 +2,6 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -13,6 +12,8 @@ from pipeline.language.printer import quote
 from pipeline.output.targets import compile_policies
 from schemas.diagnostic import InputError
 from schemas.inventory import Inventory
+from tests.targets import agreement
+from tests.targets.samples import HOSTILE, hostile_names
 
 EVERYTHING = Path(__file__).with_name("everything.eni").read_text()
 NOON = datetime(2031, 6, 3, 12, tzinfo=UTC)
@@ -20,9 +21,7 @@ AWKWARD = 'x"""\nraise SystemExit # type: int \\ \u202e \'é\U0001f600 ' + "long
 
 
 def load(text, names):
-    namespace = {"__name__": __name__}
-    exec(compile_policies(parse(text), names, "python"), namespace)
-    return SimpleNamespace(**namespace)
+    return agreement.load_python(parse(text), names)
 
 
 def awkward_policy():
@@ -33,16 +32,25 @@ def awkward_policy():
 
 def test_generated_files_pass_ruff_and_strict_mypy_and_need_no_packages(names, tmp_path):
     sources = {"everything": (EVERYTHING, names), "awkward": awkward_policy(), "empty": ("", Names(Inventory()))}
+    hostile = "".join(f"policy {quote(name)} {{ deny any from {quote(name)} }}\n" for name in HOSTILE)
+    sources["hostile"] = hostile, hostile_names()
     for name, (text, known) in sources.items():
         (tmp_path / f"{name}.py").write_text(compile_policies(parse(text), known, "python"), encoding="utf-8")
     config = str(Path(__file__).parents[2] / "pyproject.toml")
     for arguments in (
         ["-m", "ruff", "check", "--config", config, "."],
+        ["-m", "ruff", "check", "--isolated", "."],
         ["-m", "mypy", "--strict", "."],
-        ["-S", "-c", "import awkward, empty"],
+        ["-S", "-c", "import awkward, empty, hostile"],
     ):
         result = subprocess.run([sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_python_agrees_with_the_reference_on_the_edges_of_a_random_policy(seed):
+    case = agreement.case(seed, 200)
+    assert list(agreement.python_answers(*case)) == list(agreement.reference_answers(*case))
 
 
 def test_a_users_text_stays_text():

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pipeline.language import ranges
 from pipeline.language.names import GroupSort, Names
 from pipeline.language.printer import print_rule
+from pipeline.output.targets.support import Refusals
 from schemas import policy as tree
 from schemas.policy import Flow, Name, Policy, Selection
 
 VERSION = 1
 
 
-def generate(policies: Sequence[Policy], names: Names) -> str:
+def generate(policies: Sequence[Policy], names: Names, refusals: Refusals) -> str:
     flows = list(_flows(rule for policy in policies for rule in policy.rules))
     document = {
         "version": VERSION,

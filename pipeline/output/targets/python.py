@@ -10,6 +10,7 @@ from pipeline.language.names import HOPS, SUBJECTS, GroupSort, Names, Sort, item
 from pipeline.language.printer import print_action, print_rule, string
 from pipeline.language.ranges import PROTOCOLS
 from pipeline.output.targets.python_layout import Call, Code, Text, call, comment, lay_out, listed
+from pipeline.output.targets.support import Refusals, told_names
 from schemas import policy as tree
 from schemas.policy import Name, Policy, Quantity, Selection, Window
 
@@ -23,11 +24,11 @@ Reactor(handler).observe(measurements, at)
 The rules are at the end.
 """
 '''
-_RUNTIME = ("language/index.py", *(f"output/targets/python_runtime/{name}.py" for name in ("sets", "rules", "engine")))
+_RUNTIME = ("index", "sets", "rules", "engine")
 _CLASSES: dict[GroupSort, str] = {"endpoint": "Hosts", "service": "Services"}
 
 
-def generate(policies: Sequence[Policy], names: Names) -> str:
+def generate(policies: Sequence[Policy], names: Names, refusals: Refusals) -> str:
     writer = _Writer(names)
     rules = "\n".join(line for policy in policies for line in writer.policy(policy))
     zone = names.inventory.timezone
@@ -42,8 +43,8 @@ def _runtime(zone: str) -> str:
     # Windows has no time zone database until tzdata is installed, so UTC does without one.
     taken: dict[str, set[str]] = {} if zone == "UTC" else {"zoneinfo": {"ZoneInfo"}}
     bodies = []
-    for path in _RUNTIME:
-        source = files("pipeline").joinpath(path).read_text(encoding="utf-8")
+    for name in _RUNTIME:
+        source = files("pipeline.output.targets.python_runtime").joinpath(f"{name}.py").read_text(encoding="utf-8")
         imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
         for node in imports:
             if isinstance(node, ast.Import):
@@ -53,7 +54,7 @@ def _runtime(zone: str) -> str:
         bodies.append("\n".join(source.split("\n")[imports[-1].end_lineno :]).strip())
     lines = sorted(plain)
     for module, members in sorted(taken.items()):
-        lines.append(f"from {module} import {', '.join(sorted(members, key=lambda name: (not name.isupper(), name)))}")
+        lines.append(f"from {module} import {', '.join(sorted(members, key=lambda one: (not one.isupper(), one)))}")
     protocols = Call("PROTOCOLS = {", tuple(f'"{name}": {number}' for name, number in PROTOCOLS.items()), "}")
     return "\n".join([_HEADER, *lines, "", "\n\n\n".join([lay_out(protocols), *bodies]), ""])
 
@@ -95,17 +96,9 @@ class _Writer:
     def definitions(self) -> Iterator[str]:
         yield from map(lay_out, self._defined.values())
         for sort, kind in _CLASSES.items():
-            used = {
-                name for own, name in self._defined if own == sort and name in self._names.extent(sort, name).unknown
-            }
-            entries = self._names.inventory.endpoints if sort == "endpoint" else self._names.services
-            for entry in entries if used else ():
-                if used.isdisjoint(self._names.extent(sort, entry.name).unknown):
-                    continue
-                spellings = [
-                    name for name in (entry.name, *entry.aliases) if self._names.groups(sort).get(name) is entry
-                ]
-                method = "recognize" if entry.name in used else "refuse_group"
+            defined = (name for own, name in self._defined if own == sort)
+            for is_group, spellings in told_names(self._names, sort, defined):
+                method = "refuse_group" if is_group else "recognize"
                 yield lay_out(call(f"{kind}.{method}", *map(Text, spellings)))
 
     def _rule(self, rule: tree.Traffic | tree.Goal | tree.Reaction, policy: Policy) -> Code:

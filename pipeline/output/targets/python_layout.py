@@ -83,9 +83,9 @@ def comment(source: str, depth: int = 0) -> str:
     """Takes one line of policy text. No name in it can start a line, or a directive to a linter."""
     start = f"{_INDENT * depth}# "
     source = source.replace("#", "\\u0023")
-    # Some scripts take two columns a character.
-    width = WIDTH if source.isascii() else WIDTH // 2
-    if len(start + source) <= width:
+    # Linters object to letters that look like others.
+    source = source if source.isascii() else "".join(c if c.isascii() else json.dumps(c)[1:-1] for c in source)
+    if len(start + source) <= WIDTH:
         return start + source
-    lines = wrap(source, width, initial_indent=start, subsequent_indent=f"{start}... ", break_on_hyphens=False)
+    lines = wrap(source, WIDTH, initial_indent=start, subsequent_indent=f"{start}... ", break_on_hyphens=False)
     return "\n".join(lines)

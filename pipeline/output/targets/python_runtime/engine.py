@@ -1,14 +1,14 @@
 """What the user of a generated file calls."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
-from ipaddress import ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import ClassVar, Literal, TypedDict, Unpack
 
-from pipeline.language.index import FlowIndex
 from pipeline.language.ranges import PROTOCOLS
+from pipeline.output.targets.python_runtime.index import BoxIndex, Span
 from pipeline.output.targets.python_runtime.rules import Action, Goal, Measurements, Reaction, Rule, Traffic
 from pipeline.output.targets.python_runtime.sets import (
     IPV6_START,
@@ -17,10 +17,11 @@ from pipeline.output.targets.python_runtime.sets import (
     WHOLE_LINE,
     Hosts,
     Services,
-    Span,
     all_of,
     fold,
 )
+
+_ACCESS = ("allow", "deny")
 
 
 class UndecidableError(ValueError):
@@ -69,23 +70,46 @@ class Context(TypedDict, total=False):
     in_force: Iterable[Traffic]
 
 
+_Leg = tuple[Traffic, bool, Hosts, Hosts]
+"""One direction of a rule: whether it is the second, then the senders and the receivers."""
+_Match = tuple[Traffic, bool, bool]
+"""A rule, whether its second direction matches, and whether that is certain."""
+
+
+def _legs(rules: Iterable[Traffic]) -> list[_Leg]:
+    return [(rule, number == 1, *ends) for rule in rules for number, ends in enumerate(rule.legs())]
+
+
+class _Table:
+    def __init__(self, rules: Iterable[Traffic] = ()) -> None:
+        self.legs = _legs(rules)
+        self.index = BoxIndex([(rule.services.bounds, src.bounds, dst.bounds) for rule, _, src, dst in self.legs])
+
+
 class _Installed:
     zone: ClassVar[tzinfo] = UTC
-    traffic: ClassVar[list[Traffic]] = []
+    access = _Table()
+    """Strongest first."""
+    shaping = _Table()
     goals: ClassVar[list[Goal]] = []
     reactions: ClassVar[list[Reaction]] = []
-    index = FlowIndex()
 
 
 def install(zone: tzinfo, *rules: Traffic | Goal | Reaction) -> Sequence[Rule]:
+    traffic = [rule for rule in rules if isinstance(rule, Traffic)]
     _Installed.zone = zone
-    _Installed.traffic = [rule for rule in rules if isinstance(rule, Traffic)]
+    _Installed.access = _Table(sorted((rule for rule in traffic if rule.verb in _ACCESS), key=_rank, reverse=True))
+    _Installed.shaping = _Table(rule for rule in traffic if rule.verb not in _ACCESS)
     _Installed.goals = [rule for rule in rules if isinstance(rule, Goal)]
     _Installed.reactions = [rule for rule in rules if isinstance(rule, Reaction)]
-    for number, rule in enumerate(_Installed.traffic):
-        for src, dst in rule.legs():
-            _Installed.index.add(number, rule.services.bounds, src.bounds, dst.bounds)
     return rules
+
+
+def _address_span(address: IPv4Address | IPv6Address | None) -> Span:
+    if address is None:
+        return WHOLE_LINE
+    start = int(address) + (IPV6_START if address.version == 6 else 0)
+    return start, start + 1
 
 
 def _wall_clock(at: datetime) -> datetime:
@@ -108,45 +132,52 @@ def _service_span(protocol: str | int | None, port: int | None) -> Span:
 
 
 class _Flow:
-    """The rules that do or may match one flow."""
+    """One question, and the rules that do or may match it."""
 
     def __init__(self, src: str | None, dst: str | None, service: Span, at: datetime, context: Context) -> None:
-        if unexpected := context.keys() - Context.__annotations__.keys():
+        if context and (unexpected := context.keys() - Context.__annotations__.keys()):
             raise TypeError(f"unexpected keyword argument {min(unexpected)!r}")
-        addresses = [None if end is None else ip_address(end) for end in (src, dst)]
-        if len({address.version for address in addresses if address}) > 1:
+        self._ends = one, other = None if src is None else ip_address(src), None if dst is None else ip_address(dst)
+        if one and other and one.version != other.version:
             raise ValueError(f"{src} and {dst} are in different address families")
-        starts = [None if a is None else int(a) + (IPV6_START if a.version == 6 else 0) for a in addresses]
-        spans = [WHOLE_LINE if start is None else (start, start + 1) for start in starts]
-        what = Services.party(service, context.get("application"))
-        one, other = Hosts.party(spans[0], context.get("src_name")), Hosts.party(spans[1], context.get("dst_name"))
-        numbers = _Installed.index.candidates(service[0] if service[1] == service[0] + 1 else None, *starts)
-        now = _wall_clock(at)
-        self._matches: list[tuple[Bucket, bool]] = []
-        for rule in (*(_Installed.traffic[number] for number in numbers), *context.get("in_force", ())):
-            for leg, (sender, receiver) in enumerate(rule.legs() if rule.applies(now) else ()):
-                answer = all_of([rule.services.holds(what), sender.holds(one), receiver.holds(other)])
-                if answer is not False:
-                    host = addresses[(rule.per_host == "dst") != leg] if rule.per_host else None
-                    bucket = Bucket(rule, str(host) if host else None, leg == 1 and rule.verb in ("limit", "reserve"))
-                    self._matches.append((bucket, answer is True))
+        self._service = Services.party(service, context.get("application"))
+        self._src = Hosts.party(_address_span(one), context.get("src_name"))
+        self._dst = Hosts.party(_address_span(other), context.get("dst_name"))
+        self._now = _wall_clock(at)
+        self.in_force = _legs(context.get("in_force", ()))
 
-    def winner(self, weaker: str, stronger: str) -> Traffic | None:
-        def rank(rule: Traffic) -> tuple[int, bool]:
-            return rule.priority, rule.verb == stronger
+    def near(self, table: _Table) -> Iterator[_Leg]:
+        return map(table.legs.__getitem__, table.index.meeting(self._service.span, self._src.span, self._dst.span))
 
-        rules = [(bucket.rule, sure) for bucket, sure in self._matches if bucket.rule.verb in (weaker, stronger)]
-        best = max((rule for rule, sure in rules if sure), key=rank, default=None)
-        _insist(rule for rule, _ in rules if not best or (rank(rule) > rank(best) and rule.verb != best.verb))
-        return best
+    def matches(self, legs: Iterable[_Leg]) -> Iterator[_Match]:
+        for rule, is_reverse, sender, receiver in legs:
+            if rule.applies(self._now):
+                answers = rule.services.holds(self._service), sender.holds(self._src), receiver.holds(self._dst)
+                if False not in answers:
+                    yield rule, is_reverse, None not in answers
 
-    def buckets(self, verb: str) -> list[Bucket]:
+    def buckets(self, matches: Iterable[_Match], verb: str) -> list[Bucket]:
         """Routes all apply. Of any other verb, only the rules at its highest priority do."""
-        matches = [(bucket, sure) for bucket, sure in self._matches if bucket.rule.verb == verb]
-        top = max((bucket.rule.priority for bucket, sure in matches if sure and verb != "route"), default=-math.inf)
-        certain = dict.fromkeys(bucket for bucket, sure in matches if sure and bucket.rule.priority >= top)
-        _insist(bucket.rule for bucket, _ in matches if bucket.rule.priority >= top and bucket not in certain)
+        found = [(self._bucket(rule, is_reverse), sure) for rule, is_reverse, sure in matches if rule.verb == verb]
+        top = max((bucket.rule.priority for bucket, sure in found if sure and verb != "route"), default=-math.inf)
+        certain = dict.fromkeys(bucket for bucket, sure in found if sure and bucket.rule.priority >= top)
+        _insist(bucket.rule for bucket, _ in found if bucket.rule.priority >= top and bucket not in certain)
         return list(certain)
+
+    def _bucket(self, rule: Traffic, is_reverse: bool) -> Bucket:
+        host = self._ends[(rule.per_host == "dst") != is_reverse] if rule.per_host else None
+        return Bucket(rule, str(host) if host else None, is_reverse and rule.verb in ("limit", "reserve"))
+
+
+def _rank(rule: Traffic) -> tuple[int, bool]:
+    return rule.priority, rule.verb in ("deny", "deprioritize")
+
+
+def _winner(matches: Iterable[_Match], *verbs: str) -> Traffic | None:
+    rules = [(rule, sure) for rule, _, sure in matches if rule.verb in verbs]
+    best = max((rule for rule, sure in rules if sure), key=_rank, default=None)
+    _insist(rule for rule, _ in rules if not best or (rule.verb != best.verb and _rank(rule) > _rank(best)))
+    return best
 
 
 def _insist(doubtful: Iterable[Traffic]) -> None:
@@ -165,7 +196,13 @@ def decide(
     **context: Unpack[Context],
 ) -> Decision:
     """Whether `src` may open this connection. The highest priority wins, and then deny. With no match, no action."""
-    rule = _Flow(src, dst, _service_span(protocol, port), at, context).winner("allow", "deny")
+    flow = _Flow(src, dst, _service_span(protocol, port), at, context)
+    matches = []
+    for match in flow.matches(flow.near(_Installed.access)):
+        matches.append(match)
+        if match[2]:
+            break
+    rule = _winner([*matches, *flow.matches(flow.in_force)], *_ACCESS)
     return Decision("allow" if rule.verb == "allow" else "deny", rule) if rule else Decision()
 
 
@@ -179,9 +216,10 @@ def treatment(
 ) -> Treatment:
     """Amounts and precedence for bytes that travel from `src` to `dst`; paths for connections that `src` opens."""
     flow = _Flow(src, dst, _service_span(protocol, port), at, context)
-    precedence = flow.winner("prioritize", "deprioritize")
-    routes, balances = ([bucket.rule for bucket in flow.buckets(verb)] for verb in ("route", "balance"))
-    limits, reservations, quotas = map(flow.buckets, ("limit", "reserve", "quota"))
+    matches = list(flow.matches([*flow.near(_Installed.shaping), *flow.in_force]))
+    precedence = _winner(matches, "prioritize", "deprioritize")
+    routes, balances = ([bucket.rule for bucket in flow.buckets(matches, verb)] for verb in ("route", "balance"))
+    limits, reservations, quotas = (flow.buckets(matches, verb) for verb in ("limit", "reserve", "quota"))
     return Treatment(limits, reservations, quotas, precedence.verb if precedence else None, routes, balances)
 
 

@@ -1,21 +1,16 @@
 """The rules, as data."""
 
 import math
-import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from operator import eq, ge, gt, le, lt
 from typing import Literal
 
-from pipeline.output.targets.python_runtime.sets import (
-    ANY,
-    Hosts,
-    Services,
-    Span,
-    fold,
-)
+from pipeline.output.targets.python_runtime.index import Span
+from pipeline.output.targets.python_runtime.sets import ANY, Hosts, Services, fold
 
-_COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
+_COMPARE = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq}
 
 Measurements = Mapping[str, Mapping[str, float | None]]
 """By subject, then by metric, in milliseconds, percent, bits a second or units. The metric "up" is True or False."""

@@ -1,6 +1,6 @@
 """Sets of hosts and of services, which answer yes, no or "not known"."""
 
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from ipaddress import ip_network
@@ -8,14 +8,13 @@ from typing import Any, ClassVar, Self
 from unicodedata import normalize
 
 from pipeline.language.ranges import PROTOCOLS
+from pipeline.output.targets.python_runtime.index import Span, Spans
 
 # Addresses and ports are numbers on a line: IPv6 comes after IPv4, and each protocol has its own stretch.
 IPV6_START, PROTOCOL_STEP = 2**33, 2**17
 WHOLE_LINE = (0, 2**129)
 PORTED = (PROTOCOLS["tcp"], PROTOCOLS["udp"], PROTOCOLS["sctp"])
 ANY = "any"
-
-Span = tuple[int, int]
 
 
 def fold(name: str) -> str:
@@ -36,14 +35,22 @@ def _not(answer: bool | None) -> bool | None:
     return None if answer is None else not answer
 
 
-def _merge(spans: Iterable[Span]) -> list[Span]:
+def _merge(spans: Iterable[Span]) -> Spans:
     merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1][1]:
             merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
         else:
             merged.append((start, end))
-    return merged
+    return tuple(merged)
+
+
+def _without(spans: Spans, removed: Spans) -> Spans:
+    def gaps(around: Spans) -> Spans:
+        edges = [WHOLE_LINE[0], *(edge for span in around for edge in span), WHOLE_LINE[1]]
+        return tuple((edges[i], edges[i + 1]) for i in range(0, len(edges), 2) if edges[i] < edges[i + 1])
+
+    return gaps(_merge([*gaps(spans), *removed]))
 
 
 @dataclass
@@ -66,12 +73,16 @@ class _Set:
         own = [WHOLE_LINE if part == ANY else self.span(part) for part in parts if isinstance(part, str)]
         self._name = None if parts else name
         self._but: Self | None = type(self)(*but) if but else None
-        self._members: list[Self] = [part for part in sets if part._name or part._but or part._members]
-        self._spans: list[Span] = _merge([*own, *(s for p in sets if not p._but for s in p._spans)])
-        self.bounds: list[Span] = _merge([*self._spans, *(s for p in self._members for s in p.bounds)])
+        self._members: list[Self] = [part for part in sets if part.unknown]
+        self._spans: Spans = _merge([*own, *(s for p in sets if not p.unknown for s in p._spans)])
+        self.bounds: Spans = _merge([*self._spans, *(s for p in self._members for s in p.bounds)])
+        """All that it may hold."""
         self.unknown: set[str] = {name for part in (*sets, self._but) if part for name in part.unknown}
         if self._name:
-            self.bounds, self.unknown = [WHOLE_LINE], {name}
+            self.bounds, self.unknown = (WHOLE_LINE,), {name}
+        elif self._but and not self.unknown:
+            self._spans = self.bounds = _without(self._spans, self._but._spans)
+            self._but = None
 
     @staticmethod
     def span(literal: str) -> Span:
@@ -106,16 +117,19 @@ class _Set:
     def holds(self, party: _Party) -> bool | None:
         if self._name:
             return None if party.names is None else self._name in party.names
+        if not self.unknown:
+            return self._covers(*party.span)
         if self not in party.answers:
-            (start, end), own = party.span, None
-            index = bisect_right(self._spans, end, key=lambda span: span[0] + 1) - 1
-            if index < 0 or self._spans[index][1] <= start:
-                own = False
-            elif self._spans[index][0] <= start and end <= self._spans[index][1]:
-                own = True
+            own = self._covers(*party.span)
             outside = all_of([_not(own), *(_not(member.holds(party)) for member in self._members)])
             party.answers[self] = all_of([_not(outside), _not(self._but.holds(party)) if self._but else True])
         return party.answers[self]
+
+    def _covers(self, start: int, end: int) -> bool | None:
+        index = bisect_left(self._spans, (end,)) - 1
+        if index < 0 or self._spans[index][1] <= start:
+            return False
+        return (self._spans[index][0] <= start and end <= self._spans[index][1]) or None
 
 
 class Hosts(_Set):
