@@ -14,6 +14,7 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 
 class Mapping(dict[str, object]):
     line: int | None = None
+    file: str | None = None
 
 
 class _MalformedError(Exception):
@@ -31,11 +32,11 @@ def read_text(path: Path) -> str:
         raise InputError(Diagnostic(code="encoding", message="not UTF-8; save it as UTF-8", file=str(path))) from None
 
 
-def read_document(path: Path) -> object:
-    text = read_text(path)
+def parse_document(text: str, file: str) -> object:
+    """Keys come back in lower case."""
     hint = None
     try:
-        if path.suffix.lower() == ".json":
+        if file.lower().endswith(".json"):
             return json.loads(text, object_pairs_hook=_json_mapping, parse_int=str, parse_float=str)
         return _yaml_document(yaml.parse(text, Loader=yaml.CBaseLoader))
     except _MalformedError as error:
@@ -49,13 +50,13 @@ def read_document(path: Path) -> object:
         hint = 'indent with spaces, and put quotes around text with punctuation, such as "::/0"'
     except yaml.YAMLError:
         message, line = "not valid YAML: it holds control characters; save it as plain UTF-8 text", None
-    raise InputError(Diagnostic(code="syntax", message=message, file=str(path), line=line, hint=hint))
+    raise InputError(Diagnostic(code="syntax", message=message, file=file, line=line, hint=hint))
 
 
 def _json_mapping(pairs: list[tuple[str, object]]) -> Mapping:
     mapping = Mapping()
-    for key, value in pairs:
-        if key in mapping:
+    for typed, value in pairs:
+        if (key := typed.strip().lower()) in mapping:
             owner = f' in "{mapping["name"]}"' if "name" in mapping else ""
             raise _MalformedError(f'the key "{key}" appears twice{owner}')
         mapping[key] = value
@@ -101,7 +102,7 @@ def _yaml_document(events: Iterator[yaml.Event]) -> object:
             key = value(event, depth)
             if not isinstance(key, str):
                 raise _MalformedError("a key must be a word", _line(event))
-            if key in result:
+            if (key := key.strip().lower()) in result:
                 raise _MalformedError(f'the key "{key}" appears twice', _line(event))
             result[key] = value(next(events), depth)
         merged = result.pop("<<", [])

@@ -9,8 +9,10 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from pipeline.language.document import Mapping, read_document
+from pipeline.language.document import Mapping, parse_document, read_text
 from pipeline.language.names import GroupSort, Names, Sort, fold, literal_range, literals
+from pipeline.language.sheets import csv_document, netbox_document
+from pipeline.language.table import RowError
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.inventory import MAX_ENTRIES, MAX_NESTING, Entry, Group, Inventory
 
@@ -29,16 +31,61 @@ _Mistake = tuple[tuple[int | str, ...], str, str | None]
 
 
 def load_inventory(path: Path | None) -> Inventory:
-    """Reads YAML, or JSON from a `.json` file. With no path, only addresses and built-in services are known."""
+    """Reads a file and those that it includes. With no path, only addresses and built-in services are known."""
     if path is None:
         return Inventory()
-    document = read_document(path)
+    document = _document(read_text(path), str(path))
+    included = document.pop("include", None) or []
+    for name in included if isinstance(included, list) else [included]:
+        _include(document, path, name)
+    return _validated(document, str(path))
+
+
+def parse_inventory(text: str, file: str = "inventory.yaml") -> Inventory:
+    """For text that was sent, so it opens no file. The name gives the format, and stands in messages."""
+    document = _document(text.removeprefix("\ufeff"), file)
+    if "include" in document:
+        raise _refusal(file, '"include" works only in an inventory that is read from a file')
+    return _validated(document, file)
+
+
+def _refusal(file: str, message: str, line: int | None = None, hint: str | None = None) -> InputError:
+    return InputError(Diagnostic(code="inventory", message=message, file=file, line=line, hint=hint))
+
+
+def _document(text: str, file: str) -> Mapping:
+    if "\0" in text:
+        raise _refusal(file, "not UTF-8; save it as UTF-8")
+    try:
+        if file.lower().endswith((".csv", ".tsv")):
+            return csv_document(text)
+        document = parse_document(text, file)
+        document = netbox_document(document) or document
+    except RowError as error:
+        raise _refusal(file, error.message, error.line, error.hint) from None
     if not isinstance(document, Mapping):
         message = "an inventory is a mapping with keys such as endpoints and services"
-        raise InputError(Diagnostic(code="inventory", message=message, file=str(path)))
+        raise _refusal(file, message, hint="a table is read from a file whose name ends in .csv or .tsv")
+    return document
 
+
+def _include(document: Mapping, path: Path, name: object) -> None:
+    if not isinstance(name, str) or "\0" in name:
+        raise _refusal(str(path), '"include" takes the names of files')
+    file = path.parent / name
+    for section, entries in _document(read_text(file), str(file)).items():
+        own = document.get(section) or []
+        if section not in _SECTIONS or not isinstance(entries, list | None):
+            raise _refusal(str(file), f'an included file holds lists of entries, and "{section}" is not one')
+        for entry in entries or ():
+            if isinstance(entry, Mapping):
+                entry.file = str(file)
+        document[section] = [*own, *(entries or ())] if isinstance(own, list) else own
+
+
+def _validated(document: Mapping, file: str) -> Inventory:
     def refuse(mistakes: Iterator[_Mistake]) -> None:
-        if found := [_diagnostic(path, document, mistake) for mistake in islice(mistakes, _MISTAKES_SHOWN)]:
+        if found := [_diagnostic(file, document, mistake) for mistake in islice(mistakes, _MISTAKES_SHOWN)]:
             raise InputError(*found)
 
     fields = {key: value for key, value in document.items() if value is not None or key not in Inventory.model_fields}
@@ -60,7 +107,7 @@ def load_inventory(path: Path | None) -> Inventory:
     return inventory
 
 
-def _diagnostic(path: Path, document: Mapping, mistake: _Mistake) -> Diagnostic:
+def _diagnostic(file: str, document: Mapping, mistake: _Mistake) -> Diagnostic:
     where, message, hint = mistake
     line = None
     if len(where) > 1:
@@ -68,10 +115,12 @@ def _diagnostic(path: Path, document: Mapping, mistake: _Mistake) -> Diagnostic:
         entries = document[section]
         assert isinstance(entries, list)
         entry = entries[index]
-        name, line = (entry.get("name"), entry.line) if isinstance(entry, Mapping) else (None, None)
+        name = None
+        if isinstance(entry, Mapping):
+            name, line, file = entry.get("name"), entry.line, entry.file or file
         owner = f'{_SECTIONS[section]} "{name}"' if name and isinstance(name, str) else f"{section}, entry {index + 1}"
         message = f"{owner}: {message}"
-    return Diagnostic(code="inventory", message=message, file=str(path), line=line, hint=hint)
+    return Diagnostic(code="inventory", message=message, file=file, line=line, hint=hint)
 
 
 def _did_you_mean(name: str | None) -> str | None:

@@ -1,6 +1,5 @@
 """Reads files of intents: text, JSON Lines or CSV."""
 
-import csv
 import io
 import json
 import sys
@@ -10,11 +9,11 @@ from typing import Annotated, Any, NoReturn, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from pipeline.language.table import RowError, read_table
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.messages import Intent
 
 TEXT_COLUMNS = ("text", "intent")
-DELIMITERS = ",;\t|"
 
 Fields = Iterator[tuple[int, dict[str, Any]]]
 """Each record's line number and fields."""
@@ -67,11 +66,11 @@ def _text(path: Path) -> str:
 
 
 def _fields(path: Path, text: str) -> Fields:
-    # Not splitlines(), which also breaks at characters that an intent may hold.
-    lines = io.StringIO(text, newline=None).readlines()
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv"):
-        return _csv_fields(path, lines)
+        return _csv_fields(path, text)
+    # Not splitlines(), which also breaks at characters that an intent may hold.
+    lines = io.StringIO(text, newline=None).readlines()
     filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
     if suffix in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith('{"'):
         return ((number, _json_object(path, number, line)) for number, line in filled)
@@ -87,45 +86,18 @@ def _json_object(path: Path, number: int, line: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else _fail(path, number, "this line is not a JSON object", hint)
 
 
-def _csv_fields(path: Path, lines: list[str]) -> Fields:
-    start, delimiter, header = _csv_header(path, lines)
-    columns = {"text": next(header.index(name) for name in TEXT_COLUMNS if name in header)}
-    if "id" in header:
-        columns["id"] = header.index("id")
-    hint = f"Put double quotes around a text that holds {delimiter!r}, and double any quotes inside it."
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = start + 1
+def _csv_fields(path: Path, text: str) -> Fields:
+    table = read_table(text, lambda header: any(name in header for name in TEXT_COLUMNS))
+    if table is None:
+        hint = "Add a header row such as `id,text`. A file with one intent a line and no header can be named .txt."
+        _fail(path, None, 'no column is headed "text" or "intent"', hint)
+    column = next(table.header.index(name) for name in TEXT_COLUMNS if name in table.header)
+    id_column = table.header.index("id") if "id" in table.header else None
     try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells[len(header) :]):
-                _fail(path, line, f"this row has {len(cells)} cells, and the header has {len(header)}", hint)
-            if any(cells) and _names(cells) != header:
-                cells += [""] * len(header)
-                fields = {name: cells[index] for name, index in columns.items()}
-                yield line, {"id": fields.get("id") or None, "text": fields["text"]}
-            line = start + reader.line_num + 1
-    except csv.Error as error:
-        _fail(path, line, f"this row is not CSV: {error}", hint)
-
-
-def _csv_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    """The header's line number, delimiter and names. Titles and notes above it are passed over."""
-    for number, line in enumerate(lines[:50], 1):
-        for delimiter in DELIMITERS:
-            header = _names(next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []))
-            if any(name in header for name in TEXT_COLUMNS):
-                return number, delimiter, header
-    hint = "Add a header row such as `id,text`. A file with one intent a line and no header can be named .txt."
-    return _fail(path, None, 'no column is headed "text" or "intent"', hint)
-
-
-def _names(cells: list[str]) -> list[str]:
-    """A row read as a header, without the empty columns that a spreadsheet leaves after it."""
-    names = [cell.strip().lower() for cell in cells]
-    while names and not names[-1]:
-        names.pop()
-    return names
+        for line, cells in table.rows:
+            yield line, {"id": None if id_column is None else cells[id_column] or None, "text": cells[column]}
+    except RowError as error:
+        _fail(path, error.line, error.message, error.hint)
 
 
 def _fail(path: Path, line: int | None, message: str, hint: str | None = None) -> NoReturn:
