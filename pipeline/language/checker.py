@@ -1,6 +1,6 @@
 """Checks each rule on its own against the inventory. A rule that can never match is a warning; the rest are errors."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from pipeline.language import ranges, windows
 from pipeline.language.names import HOPS, SORTS, SUBJECTS, GroupSort, Names, Sort, fold, item_text, literal_range
@@ -18,7 +18,6 @@ _UNIT_HINTS: dict[Dimension, str] = {
     "percentage": "use %",
     "count": "leave the unit out",
 }
-_FAMILIES = {"IPv4": ranges.IPV4, "IPv6": ranges.IPV6}
 _FAMILY_PROTOCOLS = {
     "IPv4": (ranges.port_range("icmp"), ranges.port_range("igmp")),
     "IPv6": (ranges.port_range("icmpv6"),),
@@ -58,6 +57,8 @@ def _article(sort: str) -> str:
 class _Checker:
     def __init__(self, names: Names) -> None:
         self._names = names
+        self._sound: dict[Hashable, ranges.Ranges] = {}
+        """The sets that had no mistake, and what they may hold. A large file uses few, many times over."""
         self._suggestions: dict[tuple[str, tuple[Sort, ...]], str | None] = {}
 
     def rule(self, rule: Rule | tree.Partial) -> Iterator[Diagnostic]:
@@ -108,12 +109,22 @@ class _Checker:
 
     def _flow(self, rule: tree.FlowRule) -> Iterator[Diagnostic]:
         flow = rule.flow
-        mistakes = [
-            *self._selection(flow.services, "service"),
-            *self._selection(flow.source, "endpoint"),
-            *self._selection(flow.destination, "endpoint"),
-        ]
-        yield from mistakes or self._liveness(rule, flow)
+        parts: tuple[tuple[Selection, GroupSort], ...] = (
+            (flow.services, "service"),
+            (flow.source, "endpoint"),
+            (flow.destination, "endpoint"),
+        )
+        spans = []
+        for selection, sort in parts:
+            key = sort, len(selection.excepted), *((type(item), item_text(item)) for item in selection.written)
+            if key not in self._sound:
+                if mistakes := list(self._selection(selection, sort)):
+                    yield from mistakes
+                    continue
+                self._sound[key] = self._names.select(sort, selection).possible
+            spans.append(self._sound[key])
+        if len(spans) == len(parts):
+            yield from self._liveness(rule, flow, *spans)
 
     def _selection(self, selection: Selection, sort: GroupSort) -> Iterator[Diagnostic]:
         for item in selection.written:
@@ -130,9 +141,9 @@ class _Checker:
                 except ValueError as error:
                     yield item.place.diagnostic("host-bits" if sort == "endpoint" else "port", str(error))
 
-    def _liveness(self, rule: Node, flow: Flow) -> Iterator[Diagnostic]:
-        services = self._names.select("service", flow.services).possible
-        source, destination = (self._names.select("endpoint", end).possible for end in (flow.source, flow.destination))
+    def _liveness(
+        self, rule: Node, flow: Flow, services: ranges.Ranges, source: ranges.Ranges, destination: ranges.Ranges
+    ) -> Iterator[Diagnostic]:
         for selection, spans in ((flow.services, services), (flow.source, source), (flow.destination, destination)):
             if not spans:
                 yield _never(selection, f"{print_selection(selection)} is empty")
@@ -172,8 +183,7 @@ class _Checker:
 
 
 def _families(addresses: ranges.Ranges) -> set[str]:
-    ends = (addresses[0], addresses[-1])
-    return {family for family, whole in _FAMILIES.items() if any(ranges.covers(whole, (end,)) for end in ends)}
+    return {"IPv4" if start < ranges.IPV6[0][0] else "IPv6" for start, _ in (addresses[0], addresses[-1])}
 
 
 def _amount(quantity: Quantity, dimension: Dimension, taker: str) -> Iterator[Diagnostic]:

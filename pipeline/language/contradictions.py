@@ -14,6 +14,7 @@ from schemas.diagnostic import Diagnostic
 from schemas.policy import Policy, Rule
 
 _POLICY = Policy()
+_WEAK = ("allow", "prioritize")
 
 
 def contradictions(rules: Iterable[Rule], names: Names) -> list[Diagnostic]:
@@ -27,13 +28,14 @@ def contradictions(rules: Iterable[Rule], names: Names) -> list[Diagnostic]:
         if not isinstance(rule, tree.Reaction | tree.Removal) and _has_rival(rule.verb, counts):
             with suppress(ValueError):
                 terms += resolver.terms(rule, _POLICY)
-    indexed = RuleSet(resolver, terms) if terms else None
-    for term in terms if indexed else ():
-        assert indexed
-        if term.verb in OPPOSITE:
-            verdicts = [shadowed(indexed, term, indexed.tagged(OPPOSITE[term.verb]))]
-        else:
-            verdicts = [*clashes(indexed, term, (1 << term.first) - 1, with_notes=False)[:1]]
+    # The rules that can only lose need no place in the index.
+    if contested := [term for term in terms if term.verb not in _WEAK]:
+        indexed = RuleSet(resolver, contested)
+        verdicts = [
+            shadowed(indexed, term, indexed.tagged(OPPOSITE[term.verb])) for term in terms if term.verb in _WEAK
+        ]
+        for term in (term for term in contested if term.verb not in OPPOSITE):
+            verdicts += clashes(indexed, term, (1 << term.first) - 1, with_notes=False)[:1]
         found += (verdict.diagnostic() for verdict in verdicts if verdict)
     return sorted(found, key=lambda diagnostic: diagnostic.line or 0)
 

@@ -17,8 +17,13 @@ from schemas.analysis import Plan
 from tests.language import universe as u
 from tests.language.universe import NAMES, OPPOSITE, matched, outcome, rules_of, union
 
-CASES = int(os.environ.get("ENI_TEST_CASES", "120"))
+CASES = int(os.environ.get("BRUTE_FORCE_CASES", "120"))
 DEAD = ("contradiction", "shadowed", "redundant", "never-matches")
+
+
+@pytest.fixture(autouse=True)
+def _both_kinds_of_index(monkeypatch):
+    monkeypatch.setattr(search, "_FEW", 5)
 
 
 def randoms():
@@ -43,6 +48,7 @@ def has_copy(policy, policies):
 def test_the_dead_rules_are_those_that_change_no_packet(verb, unknown, monkeypatch):
     # So few checkpoints make a small index take the paths of a large one.
     monkeypatch.setattr(search, "_CHECKPOINTS", 8192 if unknown else 12)
+    monkeypatch.setattr(search, "_FEW", 0)
     seen = set()
     for random in randoms():
         policies = u.policies(random, partial(u.access, random, unknown, (verb, OPPOSITE[verb])))

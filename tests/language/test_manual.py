@@ -1,4 +1,4 @@
-"""Runs the examples of the three manual pages, which share the first inventory and the first policy file."""
+"""Runs the examples of the manual pages, which share the first inventory and the first policy file."""
 
 import doctest
 import re
@@ -52,3 +52,10 @@ def test_the_generated_module_answers_as_the_page_shows():
     run_session("targets.md")
     session = doctest.DocTestParser().get_doctest(blocks("targets.md", "pycon")[0], {}, "targets.md", None, 0)
     assert doctest.DocTestRunner().run(session).failed == 0
+
+
+def test_the_plan_is_the_one_that_the_page_shows():
+    for name, text in zip(("stored", "change", "guards"), blocks("analysis.md", "eni"), strict=True):
+        Path(f"{name}.eni").write_text(text)
+    command, output = blocks("analysis.md", "console")[0].removeprefix("$ eni ").split("\n", 1)
+    assert CliRunner().invoke(main, command).output == output

@@ -120,7 +120,17 @@ def selection(random, items):
 
 def flow(random, unknown=False):
     services = selection(random, ["tcp/1", "tcp/2-3", "udp/1", "pair", *(["app", "fun"] * unknown)])
-    ends = ["low", "odd", "six", "site", "away", "10.0.0.2/31", "10.0.0.1", *(["ghost", "haunted", "sound"] * unknown)]
+    ends = [
+        "low",
+        "odd",
+        "six",
+        "site",
+        "away",
+        "10.0.0.2/31",
+        "10.0.0.1",
+        "0.0.0.0/0",
+        *(["ghost", "haunted", "sound"] * unknown),
+    ]
     one, other = selection(random, ends), selection(random, ends)
     forms = (f"from {one}", f"to {one}", f"from {one} to {other}", f"for {one}", f"between {one} and {other}")
     return f"{services} {random.choice(forms)}"

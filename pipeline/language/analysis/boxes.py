@@ -84,7 +84,7 @@ def mirrored(box: Box) -> Box:
 def common(one: Ranges, other: Ranges) -> Ranges:
     if len(one) > len(other):
         one, other = other, one
-    if not one or one is other or other is ranges.EVERYTHING:
+    if not one or one is other:
         return one
     if len(one) == 1 and one[0][0] <= other[0][0] and other[-1][1] <= one[0][1]:
         return other
@@ -112,10 +112,17 @@ def less(spans: Ranges, removed: Ranges) -> Ranges:
     """As `ranges.subtract`, but it takes a step for each range of the shorter side only."""
     if not spans or not removed:
         return spans
+    return _less(spans, removed) if len(removed) < 4 else _less_once(spans, removed)
+
+
+def _less(spans: Ranges, removed: Ranges) -> Ranges:
     starts, ends = zip(*removed, strict=True)
     before = ((spans[0][0], starts[0]),) if spans[0][0] < starts[0] else ()
     after = ((ends[-1], spans[-1][1]),) if ends[-1] < spans[-1][1] else ()
     return common(spans, (*before, *zip(ends, starts[1:], strict=False), *after))
+
+
+_less_once = lru_cache(maxsize=1024)(_less)
 
 
 def _share_family(source: Ranges, destination: Ranges) -> bool:
@@ -205,14 +212,9 @@ def _ends(box: Box, shared: Box, axis: int) -> Box:
     return box if axis == SERVICE else along(3 - axis, shared.spans[3 - axis], box)
 
 
-def _holds(spans: Ranges, value: int) -> bool:
+def holds(spans: Ranges, value: int) -> bool:
     index = bisect_left(spans, (value + 1,))
     return index > 0 and value < spans[index - 1][1]
-
-
-def contains(box: Box, point: Point) -> bool:
-    facts = point.box.inside
-    return all(map(_holds, box.spans, point.values)) and box.inside <= facts and box.outside.isdisjoint(facts)
 
 
 # Any point would do. These make witnesses that look like traffic: tcp/443, documentation addresses, Monday 08:00.
@@ -225,11 +227,21 @@ def pick(box: Box) -> Point:
     for axis, spans in enumerate(box.spans):
         value = _LIKED[axis]
         if axis in (SOURCE, DESTINATION):
-            if is_ipv6 or not _holds(spans, value):
+            if is_ipv6 or not holds(spans, value):
                 start, end = spans[bisect_left(spans, (_IPV6,)) if is_ipv6 else 0]
                 value = start + 1 if end - start > 2 else start
-        elif spans is not ALL.spans[axis] and not _holds(spans, value):
+        elif spans is not ALL.spans[axis] and not holds(spans, value):
             later = bisect_left(spans, (value,))
             value = spans[later][0] if later < len(spans) else spans[-1][1] - 1 if axis == WEEK else spans[0][0]
         values.append(value)
+    return Point(tuple(values), box)
+
+
+def pick_middle(box: Box) -> Point:
+    """A point in the middle of the widest ranges of services and addresses."""
+    values = [*pick(box).values]
+    family = ranges.IPV6 if values[SOURCE] >= _IPV6 else ranges.IPV4
+    for axis in (SERVICE, SOURCE, DESTINATION):
+        spans = common(family, box.spans[axis]) if axis else box.spans[axis]
+        values[axis] = sum(max(spans, key=lambda span: span[1] - span[0])) // 2
     return Point(tuple(values), box)

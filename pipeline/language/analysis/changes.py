@@ -23,8 +23,10 @@ class Edits:
     added: list[tuple[Rule, Policy]] = field(default_factory=list)
     removals: dict[Term, list[Term]] = field(default_factory=dict)
     """Each removal, and the rules that it takes."""
-    repeats: list[tuple[CitedRule, CitedRule]] = field(default_factory=list)
+    twins: dict[Term, Term] = field(default_factory=dict)
     """A new rule, and the stored one that already says it."""
+    repeats: list[tuple[CitedRule, CitedRule]] = field(default_factory=list)
+    """Likewise for reactions."""
 
 
 def edit(
@@ -43,12 +45,13 @@ def edit(
                 edits.removals[removal] = list(taken_by(rules, removal))
                 for stored in edits.removals[removal]:
                     edits.rewritten[stored] = _without_hops(rules, edits.rewritten.get(stored, stored.rule), removal)
-    twins = {id(term.written): _displace(rules, term, edits) for term in terms if term.is_standing}
+    edits.twins = {term: twin for term in terms if term.is_standing and (twin := _displace(rules, term, edits))}
+    repeated = {id(term.written) for term in edits.twins}
     for policy in change:
-        for rule in (rule for rule in policy.rules if not isinstance(rule, tree.Removal)):
-            if same := twins[id(rule)] if id(rule) in twins else reactions.get((print_rule(rule), policy.priority)):
+        for rule in policy.rules:
+            if isinstance(rule, tree.Reaction) and (same := reactions.get((print_rule(rule), policy.priority))):
                 edits.repeats.append((cite(rule, policy), same))
-            else:
+            elif not isinstance(rule, tree.Removal) and id(rule) not in repeated:
                 edits.added.append((rule, policy))
     return edits
 
@@ -104,7 +107,7 @@ def _without_hops(rules: RuleSet, rule: Stated | None, removal: Term) -> tree.Ro
     return None
 
 
-def _displace(rules: RuleSet, term: Term, edits: Edits) -> CitedRule | None:
+def _displace(rules: RuleSet, term: Term, edits: Edits) -> Term | None:
     """Notes the stored rules that a new one replaces, and gives the one that it only repeats."""
 
     def peers(boxes: int) -> list[Term]:
@@ -130,7 +133,7 @@ def _displace(rules: RuleSet, term: Term, edits: Edits) -> CitedRule | None:
                 ]
                 edits.rewritten[stored] = rule.model_copy(update={"subjects": tuple(others)}) if others else None
                 edits.replaced[stored] = term
-    return same[0].cited if same else None
+    return same[0] if same else None
 
 
 def apply(policies: Sequence[Policy], edits: Edits) -> tuple[Policy, ...]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import combinations, product
+from itertools import chain, combinations, islice, product
 from operator import or_
 
 from pipeline.language.analysis.boxes import (
@@ -21,7 +21,7 @@ from pipeline.language.analysis.boxes import (
     within,
 )
 from pipeline.language.analysis.ruleset import RuleSet
-from pipeline.language.analysis.terms import AMOUNTS, Term, exclusive
+from pipeline.language.analysis.terms import AMOUNTS, Term, exclusive, tightness
 from pipeline.language.analysis.verdicts import Verdict, unknown_in
 from pipeline.language.names import SUBJECTS, Names
 from pipeline.language.printer import print_test, quote
@@ -29,21 +29,31 @@ from schemas import policy as tree
 from schemas.diagnostic import Diagnostic
 
 _CLASHES_A_RULE = 10
-"""Two thousand rules can make a million pairs. Every rule that has a clash is still named in one."""
+"""Two thousand rules can make a million pairs."""
 
 
 def clashes(rules: RuleSet, term: Term, among: int, with_notes: bool = True) -> list[Verdict]:
     """The certain ones, or failing those one note."""
     found: list[Verdict] = []
-    note = None
-    for first, second, phrase in _suspects(rules, term, among):
-        if verdict := _certain(rules, first, second, phrase):
+    suspects = []
+    for suspect in _suspects(rules, term, among):
+        if verdict := _certain(rules, *suspect):
             found.append(verdict)
             if len(found) == _CLASHES_A_RULE:
                 break
-        elif with_notes and note is None:
-            note = _possible(rules, first, second, phrase)
-    return found or ([note] if note else [])
+        suspects.append(suspect)
+    if found or not with_notes:
+        return found
+    candidates = chain(suspects, _rates(rules, term, among) if term.verb == "reserve" else ())
+    return [*islice(filter(None, (_possible(rules, *suspect) for suspect in candidates)), 1)]
+
+
+def _rates(rules: RuleSet, term: Term, among: int) -> Iterator[tuple[Term, Term, str]]:
+    opposed = among & rules.tagged("limit" if term.verb == "reserve" else "reserve")
+    for other in rules.owners(rules.near(term.boxes, opposed)):
+        reserve, limit = (term, other) if term.verb == "reserve" else (other, term)
+        if -reserve.amount[0] > limit.amount[0]:
+            yield reserve, limit, "guarantees more than is left by"
 
 
 def _suspects(rules: RuleSet, term: Term, among: int) -> Iterator[tuple[Term, Term, str]]:
@@ -62,13 +72,10 @@ def _suspects(rules: RuleSet, term: Term, among: int) -> Iterator[tuple[Term, Te
             if other.amount:
                 yield pair(other, "sets another amount for the same traffic as")
     if isinstance(rule, tree.Bandwidth):
-        for other in near(rules.tagged("limit" if term.verb == "reserve" else "reserve")):
-            reserve, limit = (term, other) if term.verb == "reserve" else (other, term)
-            if -reserve.amount[0] > limit.amount[0]:
-                yield reserve, limit, "guarantees more than is left by"
+        yield from _rates(rules, term, rules.holding(term, among) if term.verb == "reserve" else among)
     elif isinstance(rule, tree.Goal):
         for other in near(rules.tagged("ensure")):
-            if isinstance(other.rule, tree.Goal) and exclusive(rule, other.rule):
+            if other.manner != term.manner and exclusive(term.amount, other.amount):
                 yield pair(other, "can't hold together with")
     elif isinstance(rule, tree.Route):
         opposed = rules.tagged("route")
@@ -120,8 +127,9 @@ def _certain(rules: RuleSet, first: Term, second: Term, phrase: str) -> Verdict 
 
 
 def _possible(rules: RuleSet, first: Term, second: Term, phrase: str) -> Verdict | None:
-    overriding = _overriding(rules, first, second)
-    point = rules.uncovered(_overlaps(first.boxes, second.boxes, sure=False), overriding)
+    if second.host_axis(0) and not first.host_axis(0):
+        return None
+    point = rules.uncovered(_overlaps(first.boxes, second.boxes, sure=False), _overriding(rules, first, second))
     if point is None:
         return None
     if unknown := unknown_in(point.box):
@@ -182,5 +190,6 @@ def impossible_reaction(rule: tree.Reaction, names: Names) -> Iterator[Diagnosti
 
 def _tests_clash(one: tree.Condition, other: tree.Condition) -> bool:
     if isinstance(one, tree.Threshold) and isinstance(other, tree.Threshold):
-        return exclusive(one, other)
+        is_opposed = one.comparison[0] != other.comparison[0] and one.value.dimension == other.value.dimension
+        return is_opposed and exclusive(tightness(one), tightness(other))
     return isinstance(one, tree.Status) and isinstance(other, tree.Status) and one.state != other.state

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.language.analysis.boxes import Point, within
 from pipeline.language.analysis.ruleset import RuleSet, mask
-from pipeline.language.analysis.terms import OPPOSITE, Term
+from pipeline.language.analysis.terms import AMOUNTS, OPPOSITE, Term
 from pipeline.language.analysis.verdicts import Verdict, unknown_in
 from schemas import policy as tree
 
@@ -24,7 +24,7 @@ def judge(rules: RuleSet, term: Term) -> Verdict | Point:
     if term.verb in OPPOSITE:
         return _contest(rules, term, others, stronger)
     used: list[Term] = []
-    for implying in demands(rules, term, others & rules.at_least(term.rank) & ~stronger):
+    for implying in demands(rules, term, others & rules.at_least(term.rank) & ~stronger, is_one_enough=True):
         if point := rules.uncovered(term.boxes, stronger | implying, used):
             return point
     if verdict := shadowed(rules, term, others):
@@ -86,7 +86,7 @@ def doubt(rules: RuleSet, term: Term) -> Verdict | None:
     return None
 
 
-def demands(rules: RuleSet, term: Term, among: int) -> Iterator[int]:
+def demands(rules: RuleSet, term: Term, among: int, is_one_enough: bool = False) -> Iterator[int]:
     """For each thing that a rule asks for, the rules that give at least that wherever they apply."""
     among &= rules.tagged(term.verb)
     if term.verb in OPPOSITE:
@@ -95,7 +95,13 @@ def demands(rules: RuleSet, term: Term, among: int) -> Iterator[int]:
         yield from (among & rules.avoiding(hop) for hop in term.hops)
     else:
         among &= rules.tagged(("via", term.hops[0])) if term.hops else among
-        yield mask(other for other in rules.owners(rules.near(term.boxes, among)) if _implies(other, term))
+        nearby = rules.holding(term, among) if term.verb in AMOUNTS else rules.near(term.boxes, among)
+        implying = []
+        for other in (other for other in rules.owners(nearby) if _implies(other, term)):
+            implying.append(other)
+            if is_one_enough and within(term.boxes, other.boxes):
+                break
+        yield mask(implying)
 
 
 def _implies(other: Term, term: Term) -> bool:

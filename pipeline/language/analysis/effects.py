@@ -1,9 +1,11 @@
 """The rules of a change that do nothing, or less than they say."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from pipeline.language.analysis.boxes import Point, within
 from pipeline.language.analysis.changes import Edits
+from pipeline.language.analysis.dead import judge
 from pipeline.language.analysis.offers import Remedy, remedy_addition, remedy_removal, render
 from pipeline.language.analysis.ruleset import RuleSet, mask
 from pipeline.language.analysis.terms import OPPOSITE, Term
@@ -33,6 +35,14 @@ def idle_rules(
 
     found = [NoEffect(rule=rule, reason="it is already in force", others=(same,)) for rule, same in edits.repeats]
     found += {each.rule: NoEffect(rule=each.rule, reason=each.message) for each in warnings if each.rule}.values()
+    verdicts = [*verdicts]
+    for term, twin in edits.twins.items():
+        # Allowed, then blocked, then allowed again: the rule is stored, and still something must be done.
+        result = judge(new, twin)
+        if isinstance(result, Verdict) and (result.code != "redundant" or remedy_addition(old, new, result)):
+            verdicts.append(replace(result, term=term))
+        else:
+            found.append(NoEffect(rule=term.cited, reason="it is already in force", others=(twin.cited,)))
     for verdict in verdicts:
         if not verdict.is_mutual and verdict.code != "undecidable" and verdict.term.is_standing:
             finding = verdict.finding(new.names)
@@ -44,8 +54,8 @@ def idle_rules(
                 )
             )
     for removal, taken in edits.removals.items():
-        if result := remedy_removal(old, new, removal, taken):
-            reason, stay, point, choices = result
+        if outcome := remedy_removal(old, new, removal, taken):
+            reason, stay, point, choices = outcome
             others, shown = tuple(term.cited for term in stay), witness(point, new.names) if point else None
             found.append(
                 NoEffect(rule=removal.cited, reason=reason, others=others, witness=shown, offer=offer(*choices))

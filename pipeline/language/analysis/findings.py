@@ -7,7 +7,7 @@ from pipeline.language.analysis.boxes import Point
 from pipeline.language.analysis.clashes import clashes, impossible_reaction
 from pipeline.language.analysis.dead import doubt, judge
 from pipeline.language.analysis.guards import breach, guard_mistakes
-from pipeline.language.analysis.ruleset import RuleSet
+from pipeline.language.analysis.ruleset import RuleSet, mask
 from pipeline.language.analysis.terms import Resolver, Term, cite
 from pipeline.language.analysis.verdicts import Verdict
 from pipeline.language.checker import check_each
@@ -67,10 +67,11 @@ def as_finding(diagnostic: Diagnostic, rule: tree.Rule | None = None, policy: Po
     return Finding(**vars(diagnostic), rule=cite(rule, policy) if rule and policy else None)
 
 
-def survey(rules: RuleSet, terms: Iterable[Term], dead: set[int]) -> tuple[list[Verdict], dict[Term, Point]]:
+def survey(rules: RuleSet, terms: Sequence[Term], dead: set[int]) -> tuple[list[Verdict], dict[Term, Point]]:
     """The verdicts on some rules of a set, and for each rule that matters a point at which it does."""
     verdicts: list[Verdict] = []
     proofs: dict[Term, Point] = {}
+    reserving = mask(term for term in terms if term.verb == "reserve")
     pairs: dict[object, Verdict] = {}
     for term in terms:
         if term.isolates or id(term.written) in dead:
@@ -81,7 +82,9 @@ def survey(rules: RuleSet, terms: Iterable[Term], dead: set[int]) -> tuple[list[
         else:
             proofs[term] = result
             verdicts += filter(None, [doubt(rules, term)])
-        for verdict in clashes(rules, term, rules.live if term.is_standing else rules.beside(term)):
+        among = rules.live if term.is_standing else rules.beside(term)
+        # A reservation finds its limits sooner than they find it.
+        for verdict in clashes(rules, term, among & ~reserving if term.verb == "limit" else among):
             # One note for a rule is enough to say that it needs a look.
             pairs.setdefault((verdict.term, verdict.code == "contradiction" and verdict.others[0]), verdict)
     return [*verdicts, *pairs.values()], proofs

@@ -54,13 +54,21 @@ def windows_of(times: Sequence[Box], terms: Sequence[Term]) -> Iterable[Window |
 def _vocabulary(terms: Sequence[Term], resolver: Resolver) -> tuple[_Words, _Words]:
     """The services and the endpoints that the rules name, the largest first."""
     words: tuple[_Words, _Words] = {}, {}
+    seen = set()
+
+    def learn(axis: int, is_name: bool, text: str) -> None:
+        seen.add((axis, text))
+        boxes = resolver.item(axis, is_name, text)
+        if len(boxes) == 1 and not (boxes[0].inside or boxes[0].outside):
+            words[axis != SERVICE][quote(text) if is_name else text] = boxes[0].spans[axis]
+        elif entry := resolver.names.groups("endpoint" if axis else "service").get(text):
+            for member in (member for member in entry.members if (axis, member) not in seen):
+                learn(axis, True, member)
+
     for flow in (term.rule.flow for term in terms if isinstance(term.rule, tree.FlowRule)):
         for axis, selection in enumerate((flow.services, flow.source, flow.destination)):
             for item in selection.written:
-                text = item_text(item)
-                boxes = resolver.item(axis, isinstance(item, Name), text)
-                if len(boxes) == 1 and not (boxes[0].inside or boxes[0].outside):
-                    words[axis != SERVICE][quote(text) if isinstance(item, Name) else text] = boxes[0].spans[axis]
+                learn(axis, isinstance(item, Name), item_text(item))
     services, endpoints = (dict(sorted(each.items(), key=lambda word: -_size(word[1]))) for each in words)
     return services, endpoints
 

@@ -59,7 +59,10 @@ class Planner:
         self._proofs = BoxIndex([_spot(proofs.get(term)) for term in checked.terms for _ in term.boxes])
         self._proven = mask(proofs)
         self._priorities = {fold(policy.name): policy.priority for policy in self.policies if policy.name is not None}
-        self._cited = [cite(rule, policy) for policy in self.policies for rule in policy.rules]
+        cited = {(id(term.written), id(term.policy)): term.cited for term in checked.terms}
+        self._cited = [
+            cited.get((id(rule), id(policy))) or cite(rule, policy) for policy in self.policies for rule in policy.rules
+        ]
         self._reactions = {(rule.text, rule.priority): rule for rule in self._cited if rule.text.startswith("when ")}
 
     def plan(self, change: Sequence[Policy], limit: int | None = LIMIT) -> Planned:
@@ -83,19 +86,12 @@ class Planner:
         verdicts, proofs = survey(new, added, checked.dead)
         stale = self._disturbed(new, gone)
         rechecked = (judge(new, term) for term in islice(stale, limit and limit * _RECHECKS_AN_ENTRY))
-        brought = [*verdicts, *self._exposed(new, gone), *partial_overrides(new, proofs)]
-        brought += islice((verdict for verdict in rechecked if isinstance(verdict, Verdict)), limit)
-        brought = [
-            *{
-                (v.term, v.code, v.is_mutual and v.others[0]): v
-                for v in brought
-                if v.term.first >= len(old.index.boxes) or v.key not in self._verdicts
-            }.values()
-        ]
+        dying = islice((verdict for verdict in rechecked if isinstance(verdict, Verdict)), limit)
+        brought = [*verdicts, *self._exposed(new, gone, verdicts), *partial_overrides(new, proofs), *dying]
         no_effect, offer = idle_rules(old, new, change, edits, verdicts, checked.warnings, self._priorities)
 
         flows = FlowChanges(old, new, gone, limit)
-        is_idle = len(no_effect) >= len(edits.added) + len(edits.repeats) + len(edits.removals)
+        is_idle = len(no_effect) >= sum(len(policy.rules) for policy in change)
         successors = {**left, **edits.replaced}
         placed = {id(term.written) for term in edits.replaced.values()}
         plan = _plan(
@@ -198,11 +194,13 @@ class Planner:
                 found |= self._proofs.overlapping(box, exposed & self._proven & new.live & ~found)
         return new.owners(found)
 
-    def _exposed(self, new: RuleSet, gone: Sequence[Term]) -> Iterator[Verdict]:
+    def _exposed(self, new: RuleSet, gone: Sequence[Term], known: Sequence[Verdict]) -> Iterator[Verdict]:
         """A limit or reservation that goes may have overridden one that clashes."""
         boxes = [box for term in gone if term.verb in ("limit", "reserve") for box in term.boxes]
+        keys = {verdict.key for verdict in known}
         for term in new.owners(new.near(boxes, new.tagged("reserve") & new.live)):
-            yield from clashes(new, term, new.live if term.is_standing else new.beside(term), with_notes=False)
+            found = clashes(new, term, new.live if term.is_standing else new.beside(term), with_notes=False)
+            yield from (verdict for verdict in found if verdict.key not in keys and verdict.key not in self._verdicts)
 
     def _breaches(self, new: RuleSet, gone: Sequence[Term]) -> list[Finding]:
         changed = mask((*new.terms, *gone))

@@ -7,11 +7,29 @@ from functools import cached_property
 from itertools import accumulate
 from operator import or_
 
-from pipeline.language.analysis.boxes import ALL, AXES, Box, Point, meet, minus, only, pick, within
+from pipeline.language.analysis.boxes import (
+    ALL,
+    AXES,
+    SOURCE,
+    Box,
+    Point,
+    along,
+    meet,
+    meets,
+    minus,
+    only,
+    pick,
+    pick_middle,
+    trimmed,
+    within,
+)
 from pipeline.language.analysis.search import BoxIndex, bits, mask_of
 from pipeline.language.analysis.terms import OPPOSITE, Resolver, Term
 from pipeline.language.analysis.times import moment
+from pipeline.language.ranges import IPV4, IPV6
 from schemas import policy as tree
+
+_FAMILIES = [along(SOURCE, family) for family in (IPV4, IPV6)]
 
 
 class RuleSet:
@@ -46,8 +64,10 @@ class RuleSet:
 
     def tagged(self, tag: Hashable) -> int:
         """By verb, by `(how, hop)` or by the id of a reaction, whether or not still in force."""
+        if tag not in self._tagged:
+            return self._base.tagged(tag) if self._base else 0
         if tag not in self._masks:
-            self._masks[tag] = mask(self._tagged.get(tag, ())) | (self._base.tagged(tag) if self._base else 0)
+            self._masks[tag] = mask(self._tagged[tag]) | (self._base.tagged(tag) if self._base else 0)
         return self._masks[tag]
 
     def family(self, verb: str) -> int:
@@ -138,13 +158,12 @@ class RuleSet:
             if wary:
                 axes = [axis for axis in AXES if axis not in {*loose, *(axis for axis, _ in box.inside)}]
                 near = index.compatible(box, near) if len(axes) == len(AXES) else index.overlapping(box, near)
-            pieces = [box]
+            pieces, tries = [box], 0
             while pieces:
-                point = pick(piece := pieces.pop())
-                hits = near if wary else index.admitting(piece.inside, near)
-                for axis in axes:
-                    hits = hits and hits & index.at(axis, point.values[axis])
-                if hits:
+                piece, tries = pieces.pop(), tries + 1
+                # Working in from an edge alone could take a step for each of thousands of neighbouring hosts.
+                point = pick(piece) if tries % 8 else pick_middle(piece)
+                if hits := self.at(point, near if wary else index.admitting(piece.inside, near), axes):
                     number = self._widest(hits, piece)
                     cutter = Box(only(index.boxes[number], *axes).spans) if wary else index.boxes[number]
                     if used is not None:
@@ -172,25 +191,53 @@ class RuleSet:
                 if cell := meet(box, self.index.boxes[number]):
                     yield self._owners[number], cell, box, self.index.boxes[number]
 
+    def at(self, point: Point, among: int, axes: Iterable[int] = AXES) -> int:
+        for axis in axes:
+            among = among and among & self.index.at(axis, point.values[axis])
+        return among
+
+    def _strongest(self, boxes: int) -> int:
+        """Those of the highest rank."""
+        beyond = bisect_left(self._from_rank, True, key=lambda above: not boxes & above)
+        return boxes & self._from_rank[beyond - 1] if beyond else 0
+
     def unbeaten(self, box: Box, contenders: int, rivals: int) -> int:
-        """Drops at once the contenders that rank under a rival which covers the whole box."""
+        """The contenders that overlap a box, less those that rank under a rival which covers all of it."""
         contenders = self.index.overlapping(box, contenders)
         if contenders.bit_count() > 4:
-            for axis, value in enumerate(pick(box).values):
-                rivals &= self.index.at(axis, value)
-            for number in bits(rivals):
-                stronger = contenders & self.at_least(self._owners[number].rank)
-                if stronger != contenders and within((box,), (self.index.boxes[number],)):
-                    contenders = stronger
+            corner = trimmed(box)
+            for end in (0, -1):
+                rivals = self.at(Point(tuple(spans[end][end] + end for spans in corner.spans), box), rivals)
+            for _ in range(4):
+                if not (strongest := self._strongest(rivals)):
+                    break
+                if within((box,), (self.index.boxes[number := strongest.bit_length() - 1],)):
+                    return contenders & self.at_least(self._owners[number].rank)
+                rivals ^= 1 << number
         return contenders
 
     def winner(self, boxes: Iterable[Box], contenders: int, rivals: int, hidden: int = 0) -> tuple[Term, Point] | None:
         """A contender and a point of the boxes at which it outranks every rival, outside the `hidden` rules."""
         for box in boxes if contenders else ():
+            if (point := self.uncovered((box,), hidden)) is None:
+                continue
+            # The first point that comes to hand mostly settles it.
+            top = self._strongest(self.index.admitting(point.box.inside, self.at(point, contenders | rivals)))
+            if top and not top & rivals:
+                return next(self.owners(top)), point
             for term, cell, _, _ in self.cells((box,), self.unbeaten(box, contenders, rivals)):
                 if point := self.uncovered((cell,), hidden | rivals & self.at_least(term.rank)):
                     return term, point
         return None
+
+    def holding(self, term: Term, among: int) -> int:
+        """Narrows down the rules that may hold all the traffic of one of a term's buckets."""
+        found = 0
+        for number, leg in enumerate(term.legs):
+            axes = [axis for axis in range(3) if axis != term.host_axis(number)]
+            for box in meets(leg[:1], _FAMILIES):
+                found |= self.at(pick(box), among, axes)
+        return found
 
 
 def mask(terms: Iterable[Term]) -> int:

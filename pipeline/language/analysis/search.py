@@ -7,11 +7,24 @@ from functools import cached_property, reduce
 from itertools import chain
 from operator import or_
 
-from pipeline.language.analysis.boxes import ALL, AXES, Box, Fact
-from pipeline.language.ranges import Ranges
+from pipeline.language.analysis.boxes import (
+    ALL,
+    AXES,
+    DESTINATION,
+    MINUTE,
+    SERVICE,
+    SOURCE,
+    WEEK,
+    Box,
+    Fact,
+    common,
+    holds,
+)
+from pipeline.language.ranges import IPV4, IPV6, Ranges
 
 _Flip = tuple[int, int]
 """A mask and its shift. Kept apart, the mask of a set that one rule uses takes one bit."""
+_FEW = 12
 _CHECKPOINTS = 8192
 """Bounds the memory of an axis at a few times this many sets of boxes."""
 
@@ -43,7 +56,7 @@ def _joined(flips: Iterable[_Flip]) -> int:
 class _Axis:
     """Every edge of a range turns its boxes on or off. The state is kept after every so many edges."""
 
-    def __init__(self, sets: Sequence[Ranges], whole: Ranges) -> None:
+    def __init__(self, sets: Sequence[Ranges]) -> None:
         holders: dict[Ranges, list[int]] = defaultdict(list)
         for number, spans in enumerate(sets):
             holders[spans].append(number)
@@ -61,7 +74,7 @@ class _Axis:
                 state ^= mask << shift
             if count % self._step == 0:
                 self._states.append(state)
-        self._overlaps = {whole: (1 << len(sets)) - 1}
+        self._overlaps: dict[Ranges, int] = {}
 
     def at(self, value: int) -> int:
         count = bisect_right(self._edges, value)
@@ -105,15 +118,31 @@ class _Axis:
         return found
 
 
+class _ShortAxis:
+    """For so few boxes that looking at each costs less than sorting their edges."""
+
+    def __init__(self, sets: Sequence[Ranges]) -> None:
+        self._holders: dict[Ranges, int] = defaultdict(int)
+        for number, spans in enumerate(sets):
+            self._holders[spans] |= 1 << number
+
+    def at(self, value: int) -> int:
+        return sum([mask for spans, mask in self._holders.items() if holds(spans, value)])
+
+    def overlapping(self, spans: Ranges) -> int:
+        return sum([mask for own, mask in self._holders.items() if common(own, spans)])
+
+
 class BoxIndex:
     """Numbers its boxes after those of `base`, which it shares and leaves as it is."""
 
     def __init__(self, boxes: Sequence[Box], base: "BoxIndex | None" = None) -> None:
         origin = len(base.boxes) if base else 0
         self.boxes: list[Box] = [*(base.boxes if base else ()), *boxes]
-        self._layers: list[tuple[int, list[_Axis]]] = [*(base._layers if base else ())]
+        self._layers: list[tuple[int, list[_Axis | _ShortAxis]]] = [*(base._layers if base else ())]
         if boxes:
-            self._layers.append((origin, [_Axis([box.spans[axis] for box in boxes], ALL.spans[axis]) for axis in AXES]))
+            kind = _ShortAxis if len(boxes) < _FEW else _Axis
+            self._layers.append((origin, [kind([box.spans[axis] for box in boxes]) for axis in AXES]))
         self._inside: dict[Fact, int] = dict(base._inside) if base else {}
         self._outside: dict[Fact, int] = dict(base._outside) if base else {}
         for number, box in enumerate(boxes, origin):
@@ -147,11 +176,19 @@ class BoxIndex:
         return among
 
     def overlapping(self, box: Box, among: int) -> int:
-        """Also gives the rare box that shares only sources of one address family and destinations of the other."""
-        for axis, spans in enumerate(box.spans):
-            if among and spans is not ALL.spans[axis]:
-                found = 0
-                for origin, axes in self._layers:
-                    found |= axes[axis].overlapping(spans) << origin if origin else axes[axis].overlapping(spans)
-                among &= found
-        return self.compatible(box, among)
+        for axis in (SERVICE, MINUTE, WEEK):
+            if among and box.spans[axis] is not ALL.spans[axis]:
+                among &= self._across(axis, box.spans[axis])
+        found = 0
+        for family in (IPV4, IPV6) if among else ():
+            source, destination = common(family, box.spans[SOURCE]), common(family, box.spans[DESTINATION])
+            if source and destination and (senders := among & self._across(SOURCE, source)):
+                found |= senders & self._across(DESTINATION, destination)
+        return self.compatible(box, found)
+
+    def _across(self, axis: int, spans: Ranges) -> int:
+        found = 0
+        for origin, axes in self._layers:
+            if here := axes[axis].overlapping(spans):
+                found = found | here << origin if origin else here
+        return found

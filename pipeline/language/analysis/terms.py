@@ -23,6 +23,7 @@ AMOUNTS = ("limit", "reserve", "quota")
 _MAX_BOXES = 1024
 """A flow has a box for each combination of unknown entries. Past this, a set of them counts as one entry."""
 
+Amount = tuple[Fraction | int, ...]
 Stated = tree.Traffic | tree.Goal | tree.Partial
 
 
@@ -57,15 +58,15 @@ class Term:
         return ((1 << len(self.boxes)) - 1) << self.first if self.first >= 0 else 0
 
     @cached_property
-    def amount(self) -> tuple[Fraction, ...]:
+    def amount(self) -> Amount:
         """A lower amount is a tighter one."""
         match self.rule:
             case tree.Bandwidth(verb=verb, rate=rate):
-                return (rate.base if verb == "limit" else -rate.base,)
+                return (_base(rate) if verb == "limit" else -_base(rate),)
             case tree.Quota(volume=volume, then=then):
-                return volume.base, then.base if then else Fraction(0)
+                return _base(volume), _base(then) if then else 0
             case tree.Balance(paths=int(paths)):
-                return (Fraction(paths),)
+                return (paths,)
             case tree.Goal():
                 return tightness(self.rule)
         return ()
@@ -108,17 +109,20 @@ def cite(rule: tree.Rule, policy: Policy) -> CitedRule:
     )
 
 
-def tightness(bound: tree.Goal | tree.Threshold) -> tuple[Fraction, Fraction]:
+def _base(quantity: tree.Quantity) -> Fraction | int:
+    """Whole numbers compare many times faster."""
+    return base.numerator if (base := quantity.base).denominator == 1 else base
+
+
+def tightness(bound: tree.Goal | tree.Threshold) -> Amount:
     """The edge, negated for a lower bound, and 1 if the edge itself is allowed."""
-    return bound.value.base * (1 if bound.comparison[0] == "<" else -1), Fraction("=" in bound.comparison)
+    return _base(bound.value) * (1 if bound.comparison[0] == "<" else -1), "=" in bound.comparison
 
 
-def exclusive(one: tree.Goal | tree.Threshold, other: tree.Goal | tree.Threshold) -> bool:
-    """Whether no value meets both bounds."""
-    if one.comparison[0] == other.comparison[0] or one.value.dimension != other.value.dimension:
-        return False
-    (edge, is_closed), (other_edge, other_is_closed) = tightness(one), tightness(other)
-    return edge + other_edge < 0 or (edge + other_edge == 0 and not (is_closed and other_is_closed))
+def exclusive(upper: Amount, lower: Amount) -> bool:
+    """Whether no value meets two opposite bounds, given their tightness."""
+    room = upper[0] + lower[0]
+    return room < 0 or (room == 0 and not (upper[1] and lower[1]))
 
 
 class Resolver:
