@@ -4,7 +4,7 @@ import json
 from hashlib import sha256
 from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, Field, model_validator
+from pydantic import AwareDatetime, ConfigDict, Field, model_validator
 
 from schemas.frozen import Frozen
 from schemas.messages import MAX_INTENT_CHARACTERS, Translation
@@ -15,11 +15,21 @@ MAX_ANSWERS = 100
 Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 Words = Annotated[str, Field(max_length=MAX_INTENT_CHARACTERS)]
 Answers = Annotated[dict[Words, Words], Field(max_length=MAX_ANSWERS)]
-PolicyText = Annotated[str, Field(max_length=MAX_BODY_BYTES)]
+# Any constraint makes pydantic refuse half of a surrogate pair, which JSON can hold and UTF-8 can't.
+PolicyText = Annotated[str, Field(min_length=0)]
 
 
 class Submission(Frozen):
     """An intent in English, or a policy in its place."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "oneOf": [
+                {"required": ["text"], "properties": {"text": {"type": "string"}}},
+                {"required": ["policy"], "properties": {"policy": {"type": "string"}}},
+            ]
+        }
+    )
 
     id: Label = Field(description="Unique within its source. Sending it again is harmless.")
     text: Words | None = Field(None, description="The intent, in English.")
@@ -27,7 +37,7 @@ class Submission(Frozen):
     source: Label | None = Field(None, description="A name for a range of ids, under the submitter's own.")
     answers: Answers = Field({}, description="Replies by question id, with the earlier replies first.")
     target: Label | None = Field(None, description="A compile target. The result then has `code`.")
-    urgent: bool = Field(False, description="Goes ahead of all that isn't, at every block.")
+    urgent: bool = Field(False, strict=True, description="Goes ahead of all that isn't, at every block.")
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:

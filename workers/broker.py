@@ -11,6 +11,7 @@ from typing import Any
 from celery import Celery
 from celery.worker import consumer, state
 from kombu.transport import redis
+from redis import RedisError
 
 from pipeline.settings import Settings
 from workers.keys import Keys
@@ -24,7 +25,9 @@ class Channel(redis.Channel):
         """kombu lets anything on a queue that is not a task kill the worker that pops it."""
         try:
             return super()._brpop_read(**options)
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except (Empty, RedisError, OSError):
+            raise
+        except Exception:
             log.warning("dropped a message that is not one of the service's tasks; publish to the stream instead")
             raise Empty from None
 

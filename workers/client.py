@@ -35,7 +35,7 @@ class Client:
         """A request that meets a full backlog or an outage is sent again for `patience` seconds."""
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._http = httpx.Client(base_url=url, headers=headers, timeout=httpx.Timeout(_WAIT_SECONDS + 30, connect=5))
-        self._patience = patience
+        self.patience = patience
 
     def __enter__(self) -> Self:
         return self
@@ -145,7 +145,7 @@ class Client:
             params={name: value for name, value in query.items() if value is not None},
             json=body and body.model_dump(mode="json", exclude_none=True),
         )
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self.patience
         while True:
             try:
                 response = self._http.send(request, stream=stream)

@@ -68,12 +68,16 @@ class Stage:
         except MissingInventoryError:
             return Settlement("repin")
         except EngineDownError as error:
-            if time.monotonic() > self._quiet_until:
-                self._quiet_until = time.monotonic() + 30
-                log.warning("waiting for the engine: %s", error)
+            self.waiting_for("the engine", error)
             return Settlement("put_back")
         except Exception as error:
             return self._after(error, lease, record)
+
+    def waiting_for(self, what: str, error: Exception) -> None:
+        """Says so now and then, and not once for each message."""
+        if time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + 30
+            log.warning("waiting for %s: %s", what, error)
 
     def _load(self, inventory: str) -> Step:
         return Blocks(self._ledger.settings, names_of(self._ledger, inventory)).load(self._block)

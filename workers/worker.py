@@ -6,9 +6,11 @@ import os
 import time
 import warnings
 from contextlib import suppress
-from threading import Event
+from threading import Event, Thread
 
 from celery import signals
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.worker import state
 from redis import RedisError
 
 from pipeline.inference.vllm import IN_FLIGHT, VLLM_DOWN
@@ -65,7 +67,8 @@ class Worker:
         while True:
             try:
                 lease = self.leases.advance(done, take=take and not self._stop.is_set())
-            except RedisError:
+            except RedisError as error:
+                self._stage.waiting_for("Redis", error)
                 if self._stop.wait(PAUSE_SECONDS):
                     return None
                 continue
@@ -116,9 +119,9 @@ def _consume(ledger: Ledger, block: Block, worker: Worker, stop: Event) -> int:
     app = celery_app(ledger.settings)
     app.task(worker.drain, name=block.queue, shared=False, typing=False)
     signals.setup_logging.connect(lambda **_: None, weak=False)
-    signals.worker_ready.connect(lambda **_: _ready(block, stop), weak=False)
-    signals.worker_shutting_down.connect(lambda **_: stop.set(), weak=False)
-    warnings.filterwarnings("ignore", module=r"celery\.")
+    signals.worker_ready.connect(lambda **_: _ready(block), weak=False)
+    # It warns about running as root because of pickle, which is not accepted here.
+    warnings.simplefilter("ignore", SecurityWarning)
     # Inference holds many messages at once so that its engine can batch them. The rest is Python, which threads
     # wouldn't speed up.
     threads = IN_FLIGHT if block is Block.INFERENCE else 1
@@ -133,12 +136,20 @@ def _consume(ledger: Ledger, block: Block, worker: Worker, stop: Event) -> int:
         without_mingle=True,
         without_heartbeat=True,
     )
+    # The process keeps its own signal handlers. Celery's write plain text into the log, and drop the work in hand at
+    # a second Ctrl-C.
+    celery_worker.install_platform_tweaks = lambda _: None
+    Thread(target=_stop_celery, args=[stop], daemon=True).start()
     celery_worker.start()
     return int(celery_worker.exitcode or 0)
 
 
-def _ready(block: Block, stop: Event) -> None:
-    if stop.is_set():
-        # The signal came before Celery was listening for it.
-        raise SystemExit(0)
+def _ready(block: Block) -> None:
+    # Only now, because Celery turns these on as it starts. They are about options of its own, at each reconnection.
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)
     log.info("%s is ready", block)
+
+
+def _stop_celery(stop: Event) -> None:
+    stop.wait()
+    state.should_stop = 0

@@ -116,7 +116,9 @@ def gateway(configure, worker):
             threads = [Thread(target=run_gateway, args=[own, stop])]
             threads[0].start()
             stack.callback(lambda: [stop.set(), *(thread.join() for thread in threads)])
-            threads += [keep_doing(block, worker(block).drain, stop, every=0.02) for block in Block if workers]
+            for started in [worker(block) for block in Block if workers]:
+                threads.append(keep_doing("work", started.drain, stop, every=0.02))
+                threads.append(keep_doing("heartbeat", started.leases.renew, stop, every=1))
             http = stack.enter_context(
                 httpx.Client(base_url=f"http://127.0.0.1:{own.settings.gateway_port}", timeout=60)
             )

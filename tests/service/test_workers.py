@@ -11,6 +11,7 @@ import pytest
 
 from benchmarks.service.faults import VICTIMS, fault_run
 from benchmarks.service.rig import ENI, rig, wait_until
+from pipeline.inference.vllm import IN_FLIGHT
 from pipeline.routing import Block
 from workers.ledger.leases import SUSPECT_FROM
 from workers.ledger.state import live_workers, service_state
@@ -119,18 +120,18 @@ def test_nothing_is_lost_when_everything_is_killed():
 
 def test_workers_wait_for_their_engine_share_the_work_and_drain_on_sigterm():
     with rig() as service:
-        url = service.start_engine("engine", 40)
+        url = service.start_engine("engine", 10)
         service.start_service(url)
         service.kill("engine")
         service.start("second", *ENI, "worker", "inference", vllm_url=url)
         wait_until(lambda: "waiting for the engine" in service.log("second"), 60, "the wait")
         service.start("engine")
         service.ready("second")
-        service.publish(range(250))
-        wait_until(lambda: service_state(service.ledger).running > 100, 60, "both workers holding work")
+        service.publish(range(130))
+        wait_until(lambda: service_state(service.ledger).running > IN_FLIGHT + 3, 60, "both workers holding work")
         service.processes["inference"].terminate()
         assert service.processes["inference"].wait(60) == 0
-        service.finish(250, 60)
+        service.finish(130, 60)
         assert (service.count("resent"), service.count("retried")) == (0, 0)
 
 
@@ -148,7 +149,7 @@ def test_what_is_not_a_task_harms_no_worker(running, eni_command, admit, drain, 
         drain(Block.RETRIEVAL)
         wait_until(lambda: service_state(ledger).blocks["inference"].waiting, 60, "the step")
         assert worker.popen.poll() is None
-        assert worker.output.count("dropped a message") == len(junk) + 1
+        assert worker.output.count("dropped a message") == len(junk) + 1, worker.output
 
 
 def test_a_message_that_kills_workers_ends_as_failed_and_the_rest_go_on(running, admit, drain, events, sweep_later):

@@ -10,6 +10,7 @@ from workers.ledger.admission import Admission, Arrival, RefusalError, read_json
 SUBMITTER = "stream"
 """Redis doesn't say which of its users added an entry."""
 RECOVER_SECONDS = 5
+_FLAGS = {b"true": True, b"1": True, b"false": False, b"0": False}
 
 
 class StreamIntake:
@@ -39,5 +40,10 @@ class StreamIntake:
 def read_entry(fields: dict[str, bytes]) -> Ticket:
     if sum(map(len, fields.values())) > MAX_BODY_BYTES:
         raise RefusalError(f"the entry is larger than {MAX_BODY_BYTES:,} bytes")
-    answers = {"answers": read_json(fields["answers"], "answers")} if "answers" in fields else {}
-    return read_ticket(SUBMITTER, fields | answers)
+    # Every field is a string here. These two are not elsewhere.
+    typed: dict[str, object] = {}
+    if "answers" in fields:
+        typed["answers"] = read_json(fields["answers"], "answers")
+    if "urgent" in fields:
+        typed["urgent"] = _FLAGS.get(fields["urgent"].lower(), fields["urgent"])
+    return read_ticket(SUBMITTER, {**fields, **typed})

@@ -58,7 +58,10 @@ def submit(
     with ExitStack() as stack:
         service: Client | Publisher
         if settings.gateway_url:
-            service = client = stack.enter_context(Client(settings.gateway_url.strip(), settings.api_key, timeout))
+            service = client = stack.enter_context(Client(settings.gateway_url.strip(), settings.api_key, patience=0))
+            # A wrong address is reported at once. After that, an outage or a full backlog is waited out.
+            client.state()
+            client.patience = timeout
             names = own_names or Names(client.call(Inventory, "/v1/inventory"))
         else:
             ledger = stack.enter_context(connected())

@@ -17,14 +17,11 @@ from workers.ledger.events import attributes, events_after, last_event
 router = APIRouter(prefix="/v1", tags=["events"])
 
 KEEP_ALIVE_SECONDS = 15
+_STREAM = "text/event-stream"
 _CURSOR = r"^[0-9]{1,19}(-[0-9]{1,19})?$"
 
 
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
-
-
-@router.get("/events", response_class=EventStream)
+@router.get("/events", response_class=StreamingResponse, responses={200: {"content": {_STREAM: {}}}})
 def follow(
     caller: Submitter,
     service: Service,
@@ -33,10 +30,12 @@ def follow(
     ] = None,
     last_event_id: Annotated[str | None, Header(pattern=_CURSOR)] = None,
     follow: Annotated[bool, Query(description="With false, the response ends when there are no more.")] = True,
-) -> EventStream:
+) -> StreamingResponse:
     """Follow events. Each `data` is a CloudEvent. A key with the role submit sees no events of others' intents."""
     cursor = last_event_id or after or last_event(service.ledger)
-    return EventStream(_frames(service, caller, cursor, follow), headers={"X-Accel-Buffering": "no"})
+    return StreamingResponse(
+        _frames(service, caller, cursor, follow), media_type=_STREAM, headers={"X-Accel-Buffering": "no"}
+    )
 
 
 async def _frames(service: Context, caller: Caller, cursor: str, follow: bool) -> AsyncIterator[bytes]:

@@ -56,6 +56,7 @@ class Guard:
             return problem(413, _TOO_LARGE)
         # No form can send this type, and a script on another site can't without a leave that is never given.
         kind = headers.get("content-type", "").partition(";")[0].strip().lower()
-        if method == "POST" and kind != "application/json":
+        has_body = kind or int(headers.get("content-length", 0)) or "transfer-encoding" in headers
+        if method == "POST" and has_body and kind != "application/json":
             return problem(415, "send JSON, with `Content-Type: application/json`")
         return None

@@ -1,6 +1,8 @@
 """Routes for those who run the service: health, readiness, state and metrics."""
 
-from fastapi import APIRouter, HTTPException
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import PlainTextResponse
 
 from pipeline.routing import Block
@@ -13,26 +15,29 @@ from workers.ledger.state import live_workers, service_state
 
 router = APIRouter(tags=["operations"])
 
+# Not `response_class=PlainTextResponse`, which would document the errors as text too.
+_TEXT: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"text/plain": {}}}}}
 
-@router.get("/healthz", response_class=PlainTextResponse)
-async def health() -> str:
+
+@router.get("/healthz", **_TEXT)
+async def health() -> Response:
     """Whether this process answers. It needs no key."""
-    return "ok\n"
+    return PlainTextResponse("ok\n")
 
 
-@router.get("/readyz", response_class=PlainTextResponse)
-def readiness(service: Service) -> str:
+@router.get("/readyz", **_TEXT)
+def readiness(service: Service) -> Response:
     """Whether Redis answers and each block has a live worker. It needs no key."""
     live = {worker["block"] for worker in live_workers(service.ledger)}
     if missing := [block for block in Block if block not in live]:
         raise HTTPException(503, f"there is no worker for {', '.join(missing)}", RETRY)
-    return "ok\n"
+    return PlainTextResponse("ok\n")
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
-def metrics(_: Submitter, service: Service) -> bytes:
+@router.get("/metrics", **_TEXT)
+def metrics(_: Submitter, service: Service) -> Response:
     """Prometheus metrics for the whole service. Every gateway gives the same."""
-    return exposition(service.ledger)
+    return Response(exposition(service.ledger), media_type="text/plain; version=0.0.4")
 
 
 @router.get("/v1/state")

@@ -45,12 +45,19 @@ def problem(status: int, *messages: str | Diagnostic, headers: Mapping[str, str]
 def answer_errors(app: FastAPI) -> None:
     """A route raises HTTPException with a sentence, or InputError with diagnostics, which is a 422."""
 
+    def refused(request: Request, error: HTTPException) -> Response:
+        headers = dict(error.headers or {})
+        # Starlette names only the methods of the first route that has the path.
+        if error.status_code == 405 and (methods := app.openapi()["paths"].get(request.url.path)):
+            headers["Allow"] = ", ".join(methods).upper()
+        return problem(error.status_code, str(error.detail), headers=headers)
+
     def unavailable(_: Request, error: Exception) -> Response:
         log.warning("a request failed: %s", error)
         return problem(503, "Redis can't be used at present", headers=RETRY)
 
     handlers: dict[type[Exception], Any] = {
-        HTTPException: lambda _, error: problem(error.status_code, str(error.detail), headers=error.headers),
+        HTTPException: refused,
         RequestValidationError: lambda _, error: problem(422, *problems(error.errors())),
         InputError: lambda _, error: problem(422, *error.diagnostics),
         RefusalError: lambda _, error: problem(422, str(error)),

@@ -1,10 +1,12 @@
 """The connection to the ledger, and the running of its scripts."""
 
 import json
+import time
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
-from redis import Redis, RedisError
+from redis import BusyLoadingError, Redis, RedisError
 
 from pipeline.settings import Settings
 from schemas.diagnostic import Diagnostic, InputError
@@ -59,10 +61,19 @@ def connect(settings: Settings) -> Ledger:
             max_connections=1_000,
             protocol=2,
         )
-        redis.ping()
+        _await_loading(redis)
     except (RedisError, ValueError) as error:
         raise unreachable(error) from None
     return Ledger(redis, settings)
+
+
+def _await_loading(redis: Redis) -> None:
+    """A Redis that has just started takes no commands until it has read its files."""
+    while True:
+        with suppress(BusyLoadingError):
+            redis.ping()
+            return
+        time.sleep(0.2)
 
 
 def unreachable(error: Exception) -> InputError:
