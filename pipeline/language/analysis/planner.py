@@ -182,7 +182,7 @@ class Planner:
 
     def _disturbed(self, new: RuleSet, gone: Sequence[Term]) -> Iterator[Term]:
         """The stored rules that may have stopped mattering."""
-        found = 0
+        unseen = self._proven & new.live
         for term in (*new.terms, *gone):
             opposite = new.tagged(OPPOSITE.get(term.verb))
             if term.mask & new.live:
@@ -191,8 +191,9 @@ class Planner:
             else:
                 exposed = opposite & new.above(term.rank)
             for box in term.boxes if term.is_standing else ():
-                found |= self._proofs.overlapping(box, exposed & self._proven & new.live & ~found)
-        return new.owners(found)
+                if found := self._proofs.overlapping(box, exposed & unseen):
+                    unseen ^= found
+                    yield from new.owners(found)
 
     def _exposed(self, new: RuleSet, gone: Sequence[Term], known: Sequence[Verdict]) -> Iterator[Verdict]:
         """A limit or reservation that goes may have overridden one that clashes."""

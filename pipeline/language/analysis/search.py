@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import chain
 from operator import or_
 
@@ -75,6 +75,7 @@ class _Axis:
             if count % self._step == 0:
                 self._states.append(state)
         self._overlaps: dict[Ranges, int] = {}
+        self._tree = self._segment_tree()
 
     def at(self, value: int) -> int:
         count = bisect_right(self._edges, value)
@@ -97,9 +98,8 @@ class _Axis:
     def _scan(self, start: int, end: int) -> int:
         return _joined(chain.from_iterable(self._flips[start:end]))
 
-    @cached_property
-    def _tree(self) -> list[int]:
-        """A segment tree over the blocks of edges."""
+    def _segment_tree(self) -> list[int]:
+        """For each run of blocks of edges, the boxes that have an edge in it."""
         size = len(self._states)
         tree = [0] * size + [self._scan(block * self._step, (block + 1) * self._step) for block in range(size)]
         for node in range(size - 1, 0, -1):
