@@ -178,6 +178,13 @@ def test_limits_share_and_split_their_buckets_as_the_language_says(lab, text, en
 
 
 @kernel
+def test_limits_per_host_stay_apart_when_there_are_thousands(lab):
+    crowd = "".join(f"limit tcp/{port} for a max 8 kbps per host\n" for port in range(1, 2000))
+    lab.load(ruleset(crowd + "limit udp for a max 400 kbps per host"))
+    assert arrivals(lab, (A, B), (B, A), (A2, B), (A6, B6), (A, B)) == ["bucket"] * 4 + ["little"]
+
+
+@kernel
 def test_a_download_limit_holds_the_replies_of_its_service_to_its_rate(lab):
     lab.load(ruleset("limit udp/9 to a max 400 kbps"))
     client, server = lab.socket(A, UDP), lab.server(B, UDP, 9)

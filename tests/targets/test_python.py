@@ -10,6 +10,7 @@ from pipeline.language.names import Names
 from pipeline.language.parser import parse
 from pipeline.language.printer import quote
 from pipeline.output.targets import compile_policies
+from pipeline.output.targets.python_runtime import index
 from schemas.diagnostic import InputError
 from schemas.inventory import Inventory
 from tests.targets import agreement
@@ -136,6 +137,13 @@ def test_a_reaction_fires_once_and_its_rule_holds_until_the_tests_stop(names):
         actions.append(module.decide("10.0.0.1", "10.0.0.2", "tcp", 22, at, in_force=reactor.in_force).action)
     assert calls == [(4, "notify"), (4, "enforce"), (7, "lift")]
     assert actions == [None] * 4 + ["deny"] * 3 + [None]
+
+
+def test_the_index_finds_its_boxes_in_order_across_pages(monkeypatch):
+    monkeypatch.setattr(index, "PAGE", 3)
+    boxes = [(((number % 2, 9),), ((0, 5), (7, 9)), ((0, 9),)) for number in range(8)]
+    assert list(index.BoxIndex(boxes).meeting((0, 1), (4, 5), (8, 9))) == [0, 2, 4, 6]
+    assert list(index.BoxIndex(boxes).meeting((0, 9), (5, 7), (8, 9))) == []
 
 
 def test_a_decision_looks_only_at_rules_near_the_flow():

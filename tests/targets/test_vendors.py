@@ -122,13 +122,15 @@ def test_a_users_text_stays_text_and_long_names_do_not_collide(target):
 @pytest.mark.parametrize(
     ("target", "text", "reason"),
     [
-        ("paloalto", "allow ospf", "no match there for IP protocol 89"),
-        ("paloalto", "deny any except ospf", "no match there for IP protocol 89"),
-        ("juniper-oneway", "allow eigrp", "no match there for IP protocol 88"),
+        ("paloalto", "allow ospf", "no match for IP protocol 89"),
+        ("paloalto", "deny any except ospf", "no match for IP protocol 89"),
+        ("juniper-oneway", "allow eigrp", "no match for IP protocol 88"),
+        ("cisco", "allow zero", "no match for IP protocol 0"),
         ("cisco", "allow sctp/3868", "not its ports"),
     ],
 )
-def test_a_protocol_that_a_platform_lacks_is_refused(names, target, text, reason):
+def test_a_protocol_that_a_platform_lacks_is_refused(target, text, reason):
+    names = Names(Inventory(default="deny", services=[{"name": "zero", "ports": ["ip/0"]}]))
     with pytest.raises(InputError, match=reason):
         entries(text, names, target)
 

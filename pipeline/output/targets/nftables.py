@@ -33,6 +33,9 @@ _PACKET_BYTES = 1500
 _MAX_BYTES_A_SECOND = 2**64 // 10**9
 _FEW = 4
 """Up to this many lines take the place of a set. The time to load a table grows with the square of its sets."""
+_CROWDED = 1000
+"""In a table of this many parts, further limits per host share one set for each family."""
+_EXPIRING = ["flags dynamic, timeout", "timeout 1m"]
 
 _LOCAL = ['oif "lo" ip daddr 127.0.0.0/8 accept', 'oif "lo" ip6 daddr ::1 accept']
 _NEIGHBOURS = [
@@ -48,6 +51,7 @@ _STATE = [
     "# A connection older than the tracking of connections must not be taken up the wrong way round.",
     f"ct state new tcp flags & (syn | ack) != syn tcp sport < {FIRST_CLIENT_PORT}"
     f" tcp dport >= {FIRST_CLIENT_PORT} drop",
+    "",
 ]
 
 
@@ -58,7 +62,8 @@ def generate(policies: Sequence[Policy], names: Names, refusals: Refusals) -> st
     limits = list(table.limits([one for one in rules if one.rule.verb == "limit"], refusals))
     marks = [line for one in rules if one.rule.verb in _MARKS for line in table.marks(one)]
     default = ["# The inventory's default.", _VERDICTS[names.inventory.default or "deny"]]
-    stages = {"access": [*_STATE, "", *access, *default], "limits": limits, "marks": marks}
+    denies = names.inventory.default == "deny" or any(one.rule.verb == "deny" for one in rules)
+    stages = {"access": [*_STATE * denies, *access, *default], "limits": limits, "marks": marks}
     blocks = [*table.blocks]
     for priority, (stage, lines) in enumerate(stages.items()):
         # Each stage has base chains of its own, so that `accept` means "on to the next stage".
@@ -143,11 +148,15 @@ class _Table:
             name = self._define("limit", "bucket", (id(one), leg.is_reverse), [f"rate over {amount}"])
             return f'limit name "{name}" drop'
         end = "saddr" if (one.rule.flow.bucket_end == "source") != leg.is_reverse else "daddr"
-        kind = [f"type ipv{leg.family}_addr", "flags dynamic, timeout", "timeout 1m"]
-        hosts = self._define("set", "hosts", (id(one), leg.is_reverse, leg.family), kind)
+        key, kind, owner = f"{_IP[leg.family]} {end}", f"type ipv{leg.family}_addr", (id(one), leg)
+        if len(self.blocks) < _CROWDED:
+            hosts = self._define("set", "hosts", owner, [kind, *_EXPIRING])
+        else:
+            hosts = self._define("set", "hosts", leg.family, [f"{kind} . mark", "size 1048576", *_EXPIRING])
+            key += f" . {len(self.blocks)}"
         # Written this way round, a host that finds the set full is dropped rather than let off.
-        lines = [f"update @{hosts} {{ {_IP[leg.family]} {end} limit rate {amount} }} return", "drop"]
-        return f"jump {self._define('chain', 'per_host', hosts, lines)}"
+        lines = [f"update @{hosts} {{ {key} limit rate {amount} }} return", "drop"]
+        return f"jump {self._define('chain', 'per_host', (hosts, owner), lines)}"
 
     def _whole(self, one: DeviceRule, source: str, destination: str, verdict: str) -> Iterable[str]:
         """For a verdict, which needn't tell the legs apart."""

@@ -44,7 +44,8 @@ class Platform:
     kinds: dict[int, str]
     """Aerleon's word for a list of each family."""
     render: Callable[[aerleon.Policy], str]
-    protocols: Container[int] = range(256)
+    protocols: Container[int] = range(1, 256)
+    """IOS and EOS would read 0 as every protocol."""
     multiplies: bool = False
     """Whether a term takes a line for each source, destination and port."""
 
@@ -77,7 +78,7 @@ def _is_possible(one: DeviceRule, platform: Platform, refusals: Refusals) -> boo
         refusals.add(one.rule, "it has no time windows")
     for protocol, ports in one.protocols.listed.items():
         if protocol not in platform.protocols:
-            refusals.add(one.rule, f"Aerleon has no match there for IP protocol {protocol}")
+            refusals.add(one.rule, f"it has no match for IP protocol {protocol}")
         elif ports and PROTOCOL_NAMES[protocol] == "sctp":
             refusals.add(one.rule, "it can match all of sctp, but not its ports")
     return one.rule not in refusals
