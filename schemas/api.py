@@ -78,5 +78,6 @@ class ServiceState(Frozen):
     dead_letters: int
     blocks: dict[str, BlockState]
     finished: dict[str, int] = Field(description="So far, by status.")
+    seconds: float = Field(description="From receipt to finish, summed over all that have finished.")
     undelivered: dict[str, int] = Field(description="Events that each durable subscriber has yet to take.")
     inventory: str | None = Field(description="The version that new translations get.")

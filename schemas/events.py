@@ -8,10 +8,12 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from schemas.frozen import Frozen
 from schemas.messages import Translation
+from schemas.store import Activation
 from schemas.submissions import Compiled
 
 FINISHED = "eni.translation.finished"
 REFUSED = "eni.intent.refused"
+ACTIVATED = "eni.policy.activated"
 
 
 class Refusal(Frozen):
@@ -22,7 +24,7 @@ class Refusal(Frozen):
     reason: str
 
 
-EVENT_DATA: dict[str, Any] = {FINISHED: Compiled | Translation, REFUSED: Refusal}
+EVENT_DATA: dict[str, Any] = {FINISHED: Compiled | Translation, REFUSED: Refusal, ACTIVATED: Activation}
 """The `data` of each type of event. The AsyncAPI document is generated from this."""
 
 
@@ -34,7 +36,7 @@ class Event(BaseModel, frozen=True):
     source: str = "/eni-translator"
     type: str
     time: AwareDatetime
-    subject: str | None = Field(None, description="The intent's id.")
+    subject: str | None = Field(None, description="The intent's id, or the number of the version that is in force.")
     intentsource: str | None = Field(None, description="The intent's source.")
     generation: int | None = None
     submitter: str | None = None

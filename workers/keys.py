@@ -22,6 +22,18 @@ A NAME is `SOURCE:ID:GENERATION`, percent-encoded. With the default prefix, each
     sweeper                hash     what one sweep tells the next
     relay:GROUP            string   the lock of the one process that delivers to a subscriber
     celery:eni.BLOCK       list     Celery's queue: a task for each NAME in `ready:BLOCK`
+
+The policy store's keys are never past retention. A translation that has been proposed has the field `proposal`.
+
+    store                  hash     the stored format, and the number and id of the version in force
+    store:steps            list     what each version adds and removes. Only ever added to.
+    store:history          list     who asked for each version, in what words, and who approved it. The same.
+    store:inventories      hash     each inventory that a version pins, as JSON
+    store:last-proposal    string   the highest number so far
+    store:proposal:NUMBER  hash     a proposal, and its change
+    store:proposals:STATUS zset     numbers, by when they got that status
+    store:repeats          hash     the number of each open proposal, by the digest of its submitter and change
+    store:upload:DIGEST    string   a piece of a large change. It expires.
 """
 
 from urllib.parse import quote, unquote
@@ -54,6 +66,15 @@ class Keys:
         self.sweeper = f"{prefix}:sweeper"
         self.relay = f"{prefix}:relay:"
         self.celery = f"{prefix}:celery:"
+        self.store = f"{prefix}:store"
+        self.steps = f"{prefix}:store:steps"
+        self.history = f"{prefix}:store:history"
+        self.pinned = f"{prefix}:store:inventories"
+        self.last_proposal = f"{prefix}:store:last-proposal"
+        self.proposal = f"{prefix}:store:proposal:"
+        self.proposals = f"{prefix}:store:proposals:"
+        self.repeats = f"{prefix}:store:repeats"
+        self.upload = f"{prefix}:store:upload:"
 
 
 def intent_name(source: str, intent_id: str) -> str:

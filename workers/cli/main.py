@@ -18,6 +18,7 @@ COMMANDS = {
     "compile": "policies:compile_",
     "serve": "service:serve",
     "submit": "submit:submit",
+    "policy": "policy:policy",
     "worker": "service:worker",
     "gateway": "service:gateway",
     "intake": "service:intake",

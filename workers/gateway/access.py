@@ -15,6 +15,7 @@ from schemas.submissions import owns
 
 MIN_KEY_CHARACTERS = 16
 _CHANNELS = ("local", "stream", "amqp")
+_SELF = "+self"
 
 
 class Role(StrEnum):
@@ -31,6 +32,8 @@ class Caller:
     role: Role
     authenticated: bool = True
     """False where no keys are in use, so that callers can't be told apart."""
+    approves_own: bool = False
+    """Whether it may approve what it submitted, which a key's role says by ending in `+self`."""
 
     def may(self, role: Role) -> bool:
         return list(Role).index(self.role) >= list(Role).index(role)
@@ -39,7 +42,7 @@ class Caller:
         return self.may(Role.APPROVE) or owns(self.name, source)
 
 
-LOCAL = Caller("local", Role.ADMIN, authenticated=False)
+LOCAL = Caller("local", Role.ADMIN, authenticated=False, approves_own=True)
 """Whoever calls a gateway that has no keys, and so listens only on loopback."""
 
 Keyring = dict[bytes, Caller]
@@ -50,15 +53,18 @@ def read_keyring(setting: str | None) -> Keyring:
     keyring: Keyring = {}
     for number, entry in enumerate(re.split(r"[,\s]+", setting.strip(", \t\r\n")) if setting else (), 1):
         name, role, key = [*entry.split(":", 2), "", ""][:3]
+        role, approves_own = role.removesuffix(_SELF), role.endswith(_SELF)
         if not re.fullmatch(r"[A-Za-z0-9_.@-]{1,64}", name) or role not in set(Role):
             raise _bad_key(number, f"it is not NAME:ROLE:KEY, with a role of {', '.join(Role)}")
+        if approves_own and role == Role.SUBMIT:
+            raise _bad_key(number, f"{_SELF} goes with a role that can approve")
         if name in _CHANNELS:
             raise _bad_key(number, f"the name {name} is taken by a channel")
         if not re.fullmatch(rf"[!-~]{{{MIN_KEY_CHARACTERS},}}", key):
             raise _bad_key(number, f"a key is at least {MIN_KEY_CHARACTERS} ASCII characters")
         if _digest(key) in keyring:
             raise _bad_key(number, "an earlier entry has the same key")
-        keyring[_digest(key)] = Caller(name, Role(role))
+        keyring[_digest(key)] = Caller(name, Role(role), approves_own=approves_own)
     return keyring
 
 

@@ -4,13 +4,13 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from workers.gateway import events, intents, language, operations
+from workers.gateway import console, events, intents, language, operations, proposals, versions
 from workers.gateway.access import Keyring
 from workers.gateway.context import Context
 from workers.gateway.guard import Guard
 from workers.gateway.problems import answer_errors, documented
 
-ROUTERS = (intents.router, events.router, language.router, operations.router)
+ROUTERS = tuple(one.router for one in (intents, events, language, proposals, versions, operations, console))
 
 
 def create_app(context: Context, keyring: Keyring) -> FastAPI:

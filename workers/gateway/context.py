@@ -10,6 +10,7 @@ from workers.gateway.feed import Feed
 from workers.ledger.admission import Admission
 from workers.ledger.inventories import current_names
 from workers.ledger.scripts import Ledger
+from workers.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Context:
     ledger: Ledger
     admission: Admission
     feed: Feed
+    store: Store
 
     def names(self) -> tuple[str, Names]:
         """The inventory that an intent submitted now would get, and its version."""

@@ -13,6 +13,7 @@ from schemas.api import Problem
 from schemas.diagnostic import Diagnostic, InputError
 from workers.ledger.admission import BacklogFullError, RefusalError, problems
 from workers.ledger.inventories import MissingInventoryError
+from workers.store.refusals import StoreError
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,7 @@ def answer_errors(app: FastAPI) -> None:
         HTTPException: refused,
         RequestValidationError: lambda _, error: problem(422, *problems(error.errors())),
         InputError: lambda _, error: problem(422, *error.diagnostics),
+        StoreError: lambda _, error: problem(error.status, *error.diagnostics),
         RefusalError: lambda _, error: problem(422, str(error)),
         BacklogFullError: lambda *_: problem(429, "the backlog is full, and nothing was recorded", headers=RETRY),
         RedisError: unavailable,

@@ -16,6 +16,7 @@ from workers.gateway.context import Context
 from workers.gateway.feed import Feed
 from workers.intake import running_intake
 from workers.ledger.scripts import Ledger
+from workers.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +25,13 @@ def run_gateway(ledger: Ledger, stop: Event) -> None:
     settings = ledger.settings
     keyring = read_keyring(settings.api_keys)
     with _listen(settings, keyring) as listener, running_intake(ledger, stop) as admission:
-        feed = Feed(ledger)
-        app = create_app(Context(ledger, admission, feed), keyring)
+        feed, store = Feed(ledger), Store(ledger)
+        app = create_app(Context(ledger, admission, feed, store), keyring)
         config = uvicorn.Config(
             app, log_config=None, access_log=False, server_header=False, ws="none", timeout_graceful_shutdown=10
         )
         keep_doing("following events", feed.read, stop)
+        keep_doing("indexing the policies in force", store.prepare, stop, every=1)
         host, port = listener.getsockname()[:2]
         log.info("gateway is ready at http://%s:%s", f"[{host}]" if ":" in host else host, port)
         asyncio.run(_serve(uvicorn.Server(config), listener, feed, stop))

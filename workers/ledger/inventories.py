@@ -25,10 +25,15 @@ class MissingInventoryError(LookupError):
     pass
 
 
+def serialise(inventory: Inventory) -> tuple[str, str]:
+    """Its version, and the JSON that is stored."""
+    text = json.dumps({"version": inventory.version} | inventory.model_dump(mode="json", exclude_defaults=True))
+    return NO_INVENTORY if inventory == Inventory() else sha256(text.encode()).hexdigest()[:16], text
+
+
 def publish(ledger: Ledger, inventory: Inventory) -> str:
     """Makes it the current inventory, and gives its version."""
-    text = json.dumps({"version": inventory.version} | inventory.model_dump(mode="json", exclude_defaults=True))
-    version = NO_INVENTORY if inventory == Inventory() else sha256(text.encode()).hexdigest()[:16]
+    version, text = serialise(inventory)
     ledger.run("publish", text, version=version)
     return version
 

@@ -14,7 +14,7 @@ from workers.ledger.scripts import Ledger
 log = logging.getLogger(__name__)
 
 _FIELDS = ("ticket", "received", "inventory", "template", "model", "block", "finished", "outcome")
-_SCANNED = 5_000
+SCANNED = 5_000
 """Names looked at for one page, so that a caller who may see few of them can't make a page slow."""
 
 
@@ -44,8 +44,8 @@ def listing(
     key = keys.finished if status is None else keys.open if status == "pending" else keys.status + status
     names: list[str] = []
     cursor = None
-    for scanned, (name, score) in enumerate(_newest_first(ledger, key, before, limit + 1)):
-        if len(names) == limit or scanned == _SCANNED:
+    for scanned, (name, score) in enumerate(newest_first(ledger, key, before, limit + 1)):
+        if len(names) == limit or scanned == SCANNED:
             break
         cursor = score
         if visible(split_name(name)[0]):
@@ -67,7 +67,7 @@ def forget_old(ledger: Ledger) -> None:
     ledger.run("forget", retention_ms=ledger.retention_ms, retention_count=ledger.settings.retention_count)
 
 
-def _newest_first(ledger: Ledger, key: str, before: int | None, step: int) -> Iterator[tuple[str, int]]:
+def newest_first(ledger: Ledger, key: str, before: int | None, step: int) -> Iterator[tuple[str, int]]:
     while True:
         top = "+inf" if before is None else f"({before}"
         rows: Any = ledger.redis.zrevrangebyscore(key, top, "-inf", start=0, num=max(step, 100), withscores=True)

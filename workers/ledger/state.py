@@ -72,6 +72,7 @@ def service_state(ledger: Ledger) -> ServiceState:
         dead_letters=dead,
         blocks=blocks,
         finished={status: counts.get(f"finished:{status}", 0) for status in Status},
+        seconds=histogram(counts, WHOLE)[1],
         undelivered=_undelivered(ledger),
         inventory=current_version(ledger),
     )
