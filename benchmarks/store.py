@@ -7,8 +7,10 @@ The rules and the changes are those of `benchmarks/analysis.py`. Times are wall-
 
 import sys
 import time
+from collections.abc import Callable
 from random import Random
 from statistics import median, quantiles
+from typing import Any
 
 from benchmarks.analysis import FOUNDATION, GUARDS, WIDE_CHANGES, company, policy, rule
 from benchmarks.service.rig import ENI, rig
@@ -18,28 +20,25 @@ from pipeline.language.parser import parse
 from workers.store_client import StoreClient
 
 
-def approvable_rules(random, size):
+def approvable_rules(random: Random, size: int) -> str:
     """Random rules contradict each other here and there, and the store takes no contradiction."""
     lines = (FOUNDATION + "".join(policy(random, f"p{number}", 10) for number in range(size // 10))).splitlines()
     while True:
         findings = analyse(parse("\n".join(lines)), Names(company()))
-        if not (
-            clashing := {
-                found.line for found in findings if found.severity == "error" and found.code == "contradiction"
-            }
-        ):
+        clashing = {found.line for found in findings if found.line and found.code == "contradiction"}
+        if not clashing:
             return "\n".join(lines)
         for line in clashing:
             lines[line - 1] = f"allow tcp/{random.randrange(1024, 60000)} from server-{random.randrange(1000)}"
 
 
-def timed(function, *arguments, **keywords):
+def timed(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[Any, float]:
     started = time.perf_counter()
     result = function(*arguments, **keywords)
     return result, time.perf_counter() - started
 
 
-def measure(size):
+def measure(size: int) -> float:
     random = Random(size)
     text = approvable_rules(random, size)
     with rig() as deployment, StoreClient(deployment.url) as client:

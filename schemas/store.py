@@ -19,7 +19,7 @@ MAX_NUMBER = 2**53
 ChangeKind = Literal["rules", "import", "guards", "inventory"]
 ProposalStatus = Literal["proposed", "active", "retired", "rejected"]
 Note = Annotated[str, Field(max_length=2_000)]
-Files = Annotated[dict[Label, str], Field(max_length=10_000)]
+Files = Annotated[dict[Label, PolicyText], Field(max_length=10_000)]
 
 
 class TranslationName(Frozen):
@@ -34,8 +34,10 @@ class ChangeRequest(Frozen):
     policy: PolicyText | None = Field(None, description="Rules to add and to `remove`.")
     translation: TranslationName | None = Field(None, description="One that is `accepted` or `needs_review`.")
     policies: Files | None = Field(None, description="Policy text by file name, in place of every rule in force.")
-    guards: str | None = Field(None, description="Policy text, in place of every guard. It takes the role admin.")
-    inventory: str | None = Field(None, description="An inventory as YAML or JSON, in place of the one in force.")
+    guards: PolicyText | None = Field(
+        None, description="Policy text, in place of every guard. It takes the role admin."
+    )
+    inventory: PolicyText | None = Field(None, description="As YAML or JSON, in place of the one in force.")
     service_inventory: bool = Field(False, description="In place of `inventory`: the one that translations get now.")
     pieces: tuple[Label, ...] | None = Field(
         None, min_length=1, max_length=MAX_PIECES, description="Uploads whose texts, joined, are this body as JSON."
@@ -163,7 +165,7 @@ class Rollback(Frozen):
 
 
 class Upload(Frozen):
-    text: str
+    text: PolicyText
 
 
 class Piece(Frozen):

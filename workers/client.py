@@ -31,10 +31,12 @@ class GatewayError(InputError):
 
 
 class Client:
+    answer_seconds = _WAIT_SECONDS + 30
+
     def __init__(self, url: str = "http://127.0.0.1:8030", key: str | None = None, patience: float = 30) -> None:
         """A request that meets a full backlog or an outage is sent again for `patience` seconds."""
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=httpx.Timeout(_WAIT_SECONDS + 30, connect=5))
+        self._http = httpx.Client(base_url=url, headers=headers, timeout=httpx.Timeout(self.answer_seconds, connect=5))
         self.patience = patience
 
     def __enter__(self) -> Self:

@@ -21,6 +21,9 @@ class _Caller(BaseModel):
 
 
 class StoreClient(Client):
+    answer_seconds = 900
+    """An import analyses every rule before it answers."""
+
     def overview(self) -> store.Overview:
         return self.call(store.Overview, "/v1/store")
 

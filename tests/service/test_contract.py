@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 import jsonschema
+import pytest
 
+from schemas.events import EVENT_DATA
 from workers.contract import documents
 
 FOLDER = Path(__file__).parents[2] / "docs" / "api"
@@ -23,13 +25,17 @@ def test_real_events_and_records_fit_their_schemas(gateway, events):
         answer = http.post("/v1/intents?wait=50", json={"id": "a", **body})
         if answer.is_success:
             jsonschema.validate(answer.json(), json.loads(documents()["record.schema.json"]))
+    plan_id = http.post("/v1/proposals", json={"policy": "deny ssh"}).json()["preview"]["plan_id"]
+    http.post("/v1/proposals/1/approval", json={"plan_id": plan_id})
     asyncapi = json.loads(documents()["asyncapi.json"])
     for event in events():
         jsonschema.validate(event, json.loads(documents()[f"{event['type']}.schema.json"]))
         jsonschema.validate(event, asyncapi | asyncapi["components"]["messages"][event["type"]]["payload"])
-    assert len(events()) == 3
+    assert len(events()) == 4
+    assert {event["type"] for event in events()} == set(EVENT_DATA)
 
 
+@pytest.mark.heavy
 def test_schemathesis_finds_no_fault(gateway, as_, tmp_path):
     http = gateway(keys=True)
     # A stream that is followed never ends.

@@ -3,8 +3,10 @@ from contextlib import suppress
 
 import pytest
 
+from schemas.diagnostic import InputError
 from tests.service.conftest import key_of
 from workers.client import GatewayError
+from workers.gateway.access import read_keyring
 
 SSH = "deny ssh from passengers to fare-server"
 GUARD = "allow ssh from pursers to fare-server"
@@ -43,6 +45,11 @@ def test_neither_the_submitter_nor_a_key_that_only_submits_can_approve(desk, ref
 def test_one_person_can_do_both_with_no_keys_or_where_that_is_set(open_desk, settings):
     desk = open_desk(keys=False, **settings)
     assert desk.approve(desk.cy.propose(policy=SSH), desk.cy).version == 1
+
+
+def test_a_key_that_cannot_approve_cannot_be_let_approve_its_own():
+    with pytest.raises(InputError, match="a role that can approve"):
+        read_keyring(f"ann:submit+self:{key_of('ann')}")
 
 
 def test_whoever_corrects_becomes_the_submitter_and_the_old_plan_is_void(desk, refusal):

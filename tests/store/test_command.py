@@ -93,3 +93,19 @@ def test_escape_sequences_in_a_note_reach_no_terminal(run):
 def test_with_no_gateway_it_says_so(eni, closed_port):
     result = eni("policy", "status", "--url", f"http://127.0.0.1:{closed_port}")
     assert (result.exit_code, "eni serve" in result.stderr) == (2, True)
+
+
+def test_files_as_windows_and_spreadsheets_save_them_import_as_clean_ones_do(run, tmp_path):
+    clean = ('deny ssh from "café"\n', "name,prefix\ncafé,10.1.0.0/24\n")
+    saved = ('\ufeff\r\nDENY SSH FROM "café"\r\n', "\ufeffSites;\r\n;\r\nName;Prefix\r\ncafé;10.1.0.0/24\r\n")
+    exports = []
+    for number, (policy, sheet) in zip((1, 2), (clean, saved), strict=True):
+        (tmp_path / "a.eni").write_bytes(policy.encode())
+        (tmp_path / "sites.csv").write_bytes(sheet.encode())
+        words = ("import", tmp_path / "a.eni", "--inventory", tmp_path / "sites.csv")
+        run("ann", *words)
+        run("cy", "approve", number, input="y\n")
+        export = json.loads(run("ann", "active", "--json").stdout)
+        exports.append((export["policies"].lower(), export["inventory"]))
+        run("cy", "rollback")
+    assert exports[0] == exports[1]

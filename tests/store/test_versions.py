@@ -168,3 +168,35 @@ def test_all_of_it_survives_the_killing_of_redis_and_the_gateway():
         assert client.export().policies == f"{ALLOW}\ndeny telnet\n"
         events = [json.loads(fields[b"event"]) for _, fields in deployment.ledger.redis.xrange("eni:events")]
         assert [event["data"]["version"] for event in events] == [1, 2]
+
+
+def test_a_changes_code_has_the_inventory_in_force_and_not_the_services(desk, inventory_file, as_):
+    desk.enact("allow dns from turnstiles")
+    edit(inventory_file, "10.71.2.0/24", "10.99.0.0/16")
+    desk.ann.propose(policy=ALLOW)
+    for new in (True, False):
+        asked = {"params": {"target": "nftables", "new": new}, "headers": as_("ann")}
+        code = desk.http.post("/v1/plans/code", json={"policy": ALLOW}, **asked).json()["code"]
+        assert code == desk.http.get("/v1/proposals/2/code", **asked).json()["code"]
+        assert ("10.71.2.0/24" in code, "10.99." in code, "10.72.0.0/24" in code) == (True, False, not new)
+    assert desk.http.post("/v1/plans/code", json={"policy": "deny ssh from gusets"}, **asked).status_code == 422
+    desk.approve(desk.cy.review(2))
+    assert desk.ann.code("nftables").code == code
+
+
+def test_the_store_holds_no_more_rules_than_an_export_can_import(desk, refusal, monkeypatch):
+    monkeypatch.setattr("workers.store.rules.MAX_RULES", 2)
+    assert refusal(desk.ann.propose, policies={"a": "deny ftp\ndeny ssh", "b": "deny telnet"})[:2] == (422, "too-large")
+    desk.enact("deny ftp\ndeny ssh")
+    assert refusal(desk.ann.propose, policy="deny telnet")[:2] == (422, "too-large")
+    assert desk.enact("remove deny ftp\ndeny telnet").rules == 2
+
+
+def test_half_of_a_surrogate_pair_is_refused_in_every_field(desk, as_):
+    text = "# \ud800\ndeny ftp"
+    bodies = [("uploads", {"text": text}), ("proposals", {"policies": {"a": text}})]
+    bodies += [("proposals", {field: text}) for field in ("policy", "guards", "inventory")]
+    bodies += [("proposals", {"policy": "deny ftp", "note": text})]
+    for route, body in bodies:
+        headers = as_("di") | {"Content-Type": "application/json"}
+        assert desk.http.post(f"/v1/{route}", content=json.dumps(body), headers=headers).status_code == 422

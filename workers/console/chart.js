@@ -3,6 +3,7 @@
 import { el, svg } from "./dom.js";
 
 const [HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [220, 64, 16, 14, 26];
+const DOT_SPACING = 12;
 
 /** The least of 4, 8, 20, 40… that holds the value, so that the four steps of the axis are round. */
 function ceiling(value) {
@@ -21,7 +22,7 @@ export function chart(label, series, format, width, start, end) {
     .map(([time, value], index) => (value === null ? "" : `${points[index - 1]?.[1] == null ? "M" : "L"}${x(time)} ${y(value)}`))
     .join("");
   const dots = (points) => points
-    .filter(([, value], index) => value !== null && points[index - 1]?.[1] == null && points[index + 1]?.[1] == null)
+    .filter(([, value]) => value > 0 && points.length <= width / DOT_SPACING)
     .map(([time, value]) => svg("circle", { cx: x(time), cy: y(value), r: 2.5 }));
   const lastOf = (points) => points.findLast(([, value]) => value !== null)?.[1];
   return [

@@ -1,7 +1,7 @@
 // Policy in each target's form, a tab for each.
 
 import { known } from "./api.js";
-import { button, card, count, diagnostic, el, load, notice, number, tabs } from "./dom.js";
+import { badge, button, card, count, diagnostic, el, load, notice, number, tabs } from "./dom.js";
 
 const SHOWN = 200_000;
 
@@ -18,12 +18,13 @@ export function codeCard(scopes) {
   const panel = el("div.panel", { role: "tabpanel" });
   const show = (partial = false) => load(panel, async () => {
     try {
-      const { code, left_out: leftOut = [] } = await scopes[scope](target, partial);
+      const { code, left_out: leftOut, isExcerpt } = await scopes[scope](target, partial);
       return [
         leftOut.length > 0 && notice("warn", el("p", `Left out, as ${target} has no such verb: ${count(leftOut.length, "rule")}`),
           el("pre", leftOut.slice(0, 20).join("\n"), leftOut.length > 20 && "\n…")),
-        code.length > SHOWN && notice("info", `These are the first ${number(SHOWN)} characters. The download has all.`),
-        el("div.listing", button("Download", () => save(`policy.${target}.txt`, code)),
+        code.length > SHOWN && notice("info", `These are the first ${number(SHOWN)} characters. A download has all.`),
+        // Loaded on a device, an excerpt would take the place of every other rule.
+        el("div.listing", isExcerpt ? badge("excerpt, not for loading") : button("Download", () => save(`policy.${target}.txt`, code)),
           el("pre.code", { tabindex: 0 }, code.slice(0, SHOWN))),
       ];
     } catch (error) {

@@ -59,7 +59,8 @@ export function policyText(text, mentions = []) {
   return text.split(new RegExp(`(${tokens.join("|")})`)).map((token) => {
     if (meanings.has(token)) return mark(token, meanings.get(token));
     if (Object.hasOwn(VERBS, token)) return el(`span.word.${VERBS[token]}`, token);
-    return JOINTS.has(token) ? el("span.muted", token) : token;
+    if (JOINTS.has(token)) return el("span.muted", token);
+    return /\w-\w/.test(token) ? el("span.unbroken", token) : token;
   });
 }
 

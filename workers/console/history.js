@@ -22,7 +22,7 @@ export function historyView(wanted) {
     row: (entry) => [
       el("span.title", entry.summary),
       el("span.meta", el("strong", `v${entry.version}`), badge(entry.kind),
-        el("span.who", `+${number(entry.added_count)} −${number(entry.removed_count)} · ${entry.approver}`), when(entry.time)),
+        el("span.who", entry.added_count + entry.removed_count > 0 && `+${number(entry.added_count)} −${number(entry.removed_count)} · `, entry.approver), when(entry.time)),
     ],
     open: (entry) => open(entry.version),
     nothing: empty("The history is empty", "Every approval and rollback is kept here."),
@@ -72,7 +72,5 @@ const showRollback = (place, to) => load(place, async () => {
   };
   const bar = el("div.actions", note,
     button("Roll back now", confirm, { class: "danger", disabled: !preview.plan.approvable }), button("Cancel", () => fill(place)));
-  const plan = planCard(preview, null, `Rolling back to version ${to}`);
-  plan.append(trouble, bar);
-  return plan;
+  return planCard(`Rolling back to version ${to}`, preview, el("footer", trouble, bar));
 }, "Planning…");

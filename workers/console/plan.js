@@ -12,28 +12,32 @@ export function ruleLines(kind, rules) {
   return [lines, rules.length > SHOWN && el("p.muted", `and ${count(rules.length - SHOWN, "more rule")} ${kind}`)];
 }
 
-const example = (witness) => witness && el("p.muted", "For example ", el("code", witness.text));
-const decider = (cited) => (cited ? rule(cited.text) : "no rule");
+const detail = (label, ...body) => el("p.detail", el("span.muted", label), el("span", body));
+const example = (witness) => witness && detail("Example", el("code", witness.text));
+const decider = (cited) => (cited ? [rule(cited.text), " ", owner(cited)] : el("span.muted", "no rule"));
 
-const flow = (change) =>
-  el("div.item",
+const flow = (tone) => (change) =>
+  el(`div.item.${tone}`,
     change.flows.map((text) => el("p", rule(text))),
-    el("p.muted", "Was ", decider(change.old_rule), ", now ", decider(change.new_rule)),
+    detail("Was", decider(change.old_rule)),
+    detail("Now", decider(change.new_rule)),
     change.exceptions > 0 && el("p.muted", `Apart from what is decided by ${count(change.exceptions, "other rule")}`),
     change.unknown.length > 0 && el("p.muted", `Undecidable by address or port: it depends on ${change.unknown.join(", ")}`),
     example(change.witness));
 
+// A finding about a whole rule quotes it, so its line number and excerpt would add nothing.
 const finding = (found) =>
-  el(`div.item.${{ error: "bad", warning: "warn", note: "info" }[found.severity]}`, diagnostic(found), example(found.witness));
+  el(`div.item.${{ error: "bad", warning: "warn", note: "info" }[found.severity]}`,
+    diagnostic(found.rule && !found.file ? { message: found.message, hint: found.hint } : found), example(found.witness));
 
 const idle = (entry) =>
   el("div.item.warn",
     el("p", rule(entry.rule.text), ": ", ticked(entry.reason)),
-    entry.others.map((other) => el("p.muted", "See ", rule(other.text), " ", owner(other))),
+    entry.others.map((other) => detail("See", decider(other))),
     example(entry.witness));
 
 /** `takeOffer` is given the change that would work. */
-export function planCard({ plan, base, plan_id, notices }, takeOffer, title = "Plan") {
+export function planCard(title, { plan, base, plan_id, notices }, footer, takeOffer) {
   const listed = (name, heading, entries, show) =>
     entries.length > 0 &&
     part(heading, entries.slice(0, SHOWN).map(show),
@@ -57,12 +61,13 @@ export function planCard({ plan, base, plan_id, notices }, takeOffer, title = "P
     rules && part("Rules", rules),
     plan.redefined.length > 0 && part("New meaning", ruleLines("redefined", plan.redefined)),
     guards && part("Guards", guards),
-    listed("opened", "Opened", plan.opened, flow),
-    listed("closed", "Closed", plan.closed, flow),
-    listed("defaulted", "Same as default", plan.defaulted, flow),
+    listed("opened", "Opened", plan.opened, flow("good")),
+    listed("closed", "Closed", plan.closed, flow("bad")),
+    listed("defaulted", "Same as default", plan.defaulted, flow("plain")),
     listed("no_effect", "No effect", plan.no_effect, idle),
     listed("conflicts", "Conflicts", plan.conflicts.filter((found) => !explained(found)), finding),
     plan.approvable && plan.conflicts.length === 0 && part("Conflicts", el("p.muted", "None, and every guard holds.")),
     plan.offer && part("Would work", el("pre.policy", policyText(plan.offer.trim())),
-      takeOffer && button("Use this instead", () => takeOffer(plan.offer))));
+      takeOffer && button("Use this instead", () => takeOffer(plan.offer))),
+    footer);
 }

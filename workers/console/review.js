@@ -20,7 +20,7 @@ export function originParts(origin, policy, explanation, asked = []) {
   const said = Object.entries(answers);
   return [
     text && part("Intent", intentText(grounded ?? text, grounded ? mentions : [], ignored, asked),
-      said.length > 0 && el("p.muted", `Typed as “${text}”. Answered: ${said.map(([, answer]) => answer).join("; ")}.`)),
+      said.length > 0 && [el("p.muted", `Typed as “${text}”`), el("p.muted", `Answered: ${said.map(([, answer]) => answer).join("; ")}`)]),
     policy && part("Policy", el("pre.policy", policyText(policy.trim(), mentions))),
     explanation && part("Read back", el("p.prose", explanation)),
     ignored.length > 0 && part("Ignored", el("p.muted", ignored.join(" · "))),
@@ -51,9 +51,9 @@ async function translationView(place, record) {
     result.policy && doubts(result.diagnostics),
     result.questions.map((question, index) => questionPart(question, answer, index === 0)),
     facts({ Submitter: record.submitter, Received: when(record.received), Inventory: record.pins.inventory }),
-    !["rejected", "failed"].includes(result.status) && steps.bar);
+    result.questions.length > 0 && !preview && steps.bar);
   if (!preview) return el("div.review.single", summary);
-  return layout(summary, planCard(preview, steps.correct), codeCard({ "These rules": ownCode(result.policy) }));
+  return layout(summary, preview, steps, (query) => post("plans/code", { translation }, query));
 }
 
 function questionPart(question, answer, isFirst) {
@@ -83,15 +83,21 @@ function proposalView(place, { proposal, policy, preview }) {
     origin && doubts(origin.diagnostics),
     correctionParts(proposal.corrections),
     facts({ Requester: proposal.requester, Submitter: proposal.submitter, Proposed: when(proposal.time) }),
-    decision ? outcome(decision) : steps.bar);
+    decision && outcome(decision));
   if (!preview) return el("div.review.single", summary);
-  const after = (target, partial) => get(`proposals/${number}/code`, { target, partial });
-  const scopes = { ...(policy && { "These rules": ownCode(policy) }), "All, once approved": after };
-  return layout(summary, planCard(preview, policy && steps.correct), codeCard(scopes));
+  return layout(summary, preview, steps, (query) => get(`proposals/${number}/code`, query));
 }
 
-const layout = (summary, plan, code) => el("div.review", summary, plan, code);
-const ownCode = (policy) => (target) => post("compile", { policy, target });
+/** The buttons come after the plan, as that is what gets approved. */
+function layout(summary, preview, steps, fetchCode) {
+  const { added, replaced } = preview.plan;
+  const excerpt = async (target, partial) => ({ ...(await fetchCode({ target, partial, new: true })), isExcerpt: true });
+  const scopes = {
+    ...(added.length + replaced.length > 0 && { "New rules": excerpt }),
+    "All, once approved": (target, partial) => fetchCode({ target, partial }),
+  };
+  return el("div.review", summary, planCard("Plan", preview, steps.bar, steps.correct), codeCard(scopes));
+}
 
 function outcome({ by, time, reason, version }) {
   if (version === null) return notice("plain", `Rejected by ${by} at `, when(time), reason && `: ${reason}`);
@@ -143,14 +149,16 @@ function actions(place, preview, policy, { adopt, reject, mayPropose }) {
       (reason) => attempt(async () => showProposal(place, (await reject(reason || null)).proposal.number)));
   function rest() {
     fill(trouble);
+    const mayApprove = preview?.plan.approvable && !preview.hindrance;
     fill(bar,
       preview && button("Approve", approve,
-        { class: "primary", "data-key": "a", "data-careful": true, disabled: !preview.plan.approvable || !!preview.hindrance }),
-      preview && mayPropose && button("Propose", () => attempt(async () => showProposal(place, await adopt()))),
+        { class: mayApprove && "primary", "data-key": "a", "data-careful": true, disabled: !mayApprove }),
+      preview && mayPropose && button("Propose", () => attempt(async () => showProposal(place, await adopt())),
+        { class: preview.plan.approvable && !mayApprove && "primary" }),
       policy && button("Correct", edit, { "data-key": "e" }),
       button("Reject", decline, { "data-key": "x" }),
       preview?.hindrance && el("span.muted", `${preview.hindrance}.`));
   }
   rest();
-  return { bar: [trouble, bar], correct };
+  return { bar: el("footer", trouble, bar), correct: policy && correct };
 }

@@ -17,12 +17,12 @@ const total = (state) => Object.values(state.finished).reduce((sum, one) => sum 
 const duration = (ms) => (ms >= 1000 ? `${+(ms / 1000).toFixed(1)} s` : `${+ms.toFixed(ms < 10 ? 1 : 0)} ms`);
 const depth = (read) => samples.map(({ time, state }) => [time, state && read(state)]);
 
-/** The mean of what finished between each two samples. `read` gives a count and its seconds so far. */
-const latency = (read) => samples.map(({ time, state }, index) => {
+/** The mean of what finished between each two samples, if anything did. `read` gives a count and its seconds so far. */
+const latency = (read) => samples.flatMap(({ time, state }, index) => {
   const earlier = samples[index - 1]?.state;
-  if (!state || !earlier) return [time, null];
+  if (!state || !earlier) return [[time, null]];
   const [[steps, seconds], [stepsBefore, secondsBefore]] = [read(state), read(earlier)];
-  return [time, steps > stepsBefore ? (1000 * (seconds - secondsBefore)) / (steps - stepsBefore) : null];
+  return steps > stepsBefore ? [[time, (1000 * (seconds - secondsBefore)) / (steps - stepsBefore)]] : [];
 });
 
 export function serviceView() {
@@ -52,7 +52,7 @@ export function serviceView() {
           ].map((value) => el("td.figure", value))))))));
     const frame = [depths.clientWidth, Math.min(samples[0].time, time - LEAST_MS), time];
     fill(depths, chart("Queue depths",
-      { ...each((name) => depth((one) => one.blocks[name].waiting)), intake: depth((one) => one.unread) }, number, ...frame));
+      { ...each((name) => depth((one) => one.blocks[name].waiting)), "unfinished in all": depth((one) => one.unread + one.unfinished) }, number, ...frame));
     fill(latencies, chart("Latencies", {
       ...each((name) => latency((one) => [one.blocks[name].steps, one.blocks[name].seconds])),
       "end to end": latency((one) => [total(one), one.seconds]),

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Path, Query
 
 from schemas import store as bodies
 from schemas.store import MAX_NUMBER, ActiveCode, Change, ChangeRequest, Entry, Preview, Review, TranslationName
@@ -13,24 +13,35 @@ from workers.gateway.intents import find
 from workers.gateway.problems import documented
 from workers.gateway.versions import Before, Limit, Partial, Target, settled
 from workers.store import activation, proposals, requests
-from workers.store.forms import code_of
+from workers.store.forms import code_after
 from workers.store.plans import plan_change
 from workers.store.queue import queue
 
 router = APIRouter(prefix="/v1", tags=["proposals"], responses=documented(404, 409))
 
 Number = Annotated[int, Path(ge=1, le=MAX_NUMBER)]
+New = Annotated[bool, Query(description="Only the rules that the change brings in.")]
 _BODY = documented(400, 413, 415)
 
 
 @router.post("/plans", responses=_BODY)
 def plan(request: ChangeRequest, caller: Submitter, service: Service) -> Preview:
     """What a change would do. Nothing is recorded."""
-    request = requests.whole(service.store, request)
-    if request.translation:
-        record = _record(service, caller, request.translation)
-        return proposals.preview(service.store, caller, proposals.draft_of(record), record.submitter)
-    return proposals.preview(service.store, caller, _change(service, caller, request), caller.name)
+    return proposals.preview(service.store, caller, *_asked(service, caller, request))
+
+
+@router.post("/plans/code", responses=_BODY)
+def planned_code(
+    request: ChangeRequest,
+    target: Target,
+    caller: Submitter,
+    service: Service,
+    partial: Partial = False,
+    new: New = False,
+) -> ActiveCode:
+    """What would be in force after a change, in a target's form. Nothing is recorded."""
+    change, _ = _asked(service, caller, request)
+    return code_after(plan_change(service.store.in_force(), change), target, partial, new)
 
 
 @router.post("/proposals", responses=_BODY | documented(429))
@@ -90,12 +101,11 @@ def review(number: Number, caller: Submitter, service: Service) -> Review:
 
 @router.get("/proposals/{number}/code")
 def proposed_code(
-    number: Number, target: Target, caller: Submitter, service: Service, partial: Partial = False
+    number: Number, target: Target, caller: Submitter, service: Service, partial: Partial = False, new: New = False
 ) -> ActiveCode:
-    """All that would be in force after a proposal, in a target's form."""
+    """What would be in force after a proposal, in a target's form."""
     _, change = proposals.load_open(service.store, caller, number)
-    after = plan_change(service.store.in_force(), change)
-    return code_of(after.base.number + 1, after.policies, after.names, target, partial)
+    return code_after(plan_change(service.store.in_force(), change), target, partial, new)
 
 
 @router.post("/proposals/{number}/correction", responses=_BODY)
@@ -116,6 +126,15 @@ def reject(number: Number, body: bodies.Rejection, caller: Submitter, service: S
     """Reject a proposal, or withdraw one's own."""
     proposals.reject(service.store, caller, number, body.reason)
     return proposals.review(service.store, caller, number)
+
+
+def _asked(service: Context, caller: Caller, request: ChangeRequest) -> tuple[Change, str]:
+    """The change, and who would be its submitter."""
+    request = requests.whole(service.store, request)
+    if request.translation:
+        record = _record(service, caller, request.translation)
+        return proposals.draft_of(record), record.submitter
+    return _change(service, caller, request), caller.name
 
 
 def _record(service: Context, caller: Caller, name: TranslationName) -> Record:

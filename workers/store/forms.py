@@ -8,7 +8,8 @@ from pipeline.output.targets import TARGETS, compile_policies
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.policy import Policy
 from schemas.store import ActiveCode, Export, Rules
-from workers.store.rules import Row, write
+from workers.store.plans import Prospect
+from workers.store.rules import Row, gather, keys_of, write
 from workers.store.versions import Version
 
 _REFUSALS_SHOWN = 100
@@ -29,6 +30,17 @@ def rules_of(version: Version, retired: bool, search: str, limit: int, offset: i
 def export(version: Version) -> Export:
     policies, inventory = write(version.policies), version.names.inventory
     return Export(version=version.number, policies=policies, guards=version.guards, inventory=inventory)
+
+
+def code_after(prospect: Prospect, target: str, partial: bool, new: bool) -> ActiveCode:
+    """With the inventory that the change would get, which need not be the one that it was translated with."""
+    if errors := prospect.preview.plan.errors:
+        raise InputError(*errors)
+    policies, base = prospect.policies, prospect.base
+    if new:
+        rules = zip(keys_of(policies), (rule for policy in policies for rule in policy.rules), strict=True)
+        policies = gather((key, rule) for key, rule in rules if key not in base.rows)
+    return code_of(base.number + 1, policies, prospect.names, target, partial)
 
 
 def code_of(number: int, policies: Sequence[Policy], names: Names, target: str, partial: bool) -> ActiveCode:

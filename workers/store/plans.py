@@ -12,7 +12,7 @@ from schemas.diagnostic import Diagnostic, InputError
 from schemas.policy import Policy
 from schemas.store import Change, Preview
 from workers.ledger.inventories import NO_INVENTORY, current_version, serialise
-from workers.store.rules import keys_of, read, read_files, write
+from workers.store.rules import keys_of, read, read_files, refuse_too_many, write
 from workers.store.store import Store
 from workers.store.versions import Version
 
@@ -35,13 +35,14 @@ def plan_id(base: Version, change: Change | int) -> str:
 
 
 def plan_change(base: Version, change: Change) -> Prospect:
-    """Raises InputError only if the text doesn't parse. What is wrong beyond that is in the plan."""
+    """Raises InputError if the text doesn't parse, or the store is full. Any other fault is in the plan."""
     if change.policy is None:
         return _plan_replacement(base, change.model_dump_json(), plan_id(base, change))
     policies = read(change.policy)
     if not (rules := [rule for policy in policies for rule in policy.rules]):
         raise InputError(Diagnostic(code="empty", message="the change has no rules"))
     planned = base.planner().plan(policies)
+    refuse_too_many(sum(len(policy.rules) for policy in planned.policies))
     explanation = "" if planned.plan.errors else read_back(rules, base.names)
     preview = Preview(base=base.number, plan_id=plan_id(base, change), plan=planned.plan, explanation=explanation)
     return Prospect(base, preview, planned.policies, base.names, base.guards)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from pipeline.language.names import fold
 from pipeline.language.parser import parse
 from pipeline.language.printer import print_policies, print_rule, string
-from schemas.diagnostic import InputError
-from schemas.policy import Policy, Rule
+from schemas.diagnostic import Diagnostic, InputError
+from schemas.policy import MAX_RULES, Policy, Rule
 from schemas.store import StoredRule
 
 UNNAMED = "unnamed"
@@ -48,7 +48,14 @@ def read_files(files: Mapping[str, str]) -> tuple[Policy, ...]:
         name = policy.name and names.setdefault(fold(policy.name), policy.name)
         for rule in policy.rules:
             rules.setdefault(Key(name, policy.priority, print_rule(rule)), rule)
+        refuse_too_many(len(rules))
     return gather(rules.items())
+
+
+def refuse_too_many(rules: int) -> None:
+    """An export is one policy file, and has to be one that can be read again."""
+    if rules > MAX_RULES:
+        raise InputError(Diagnostic(code="too-large", message=f"the store holds up to {MAX_RULES:,} rules"))
 
 
 def write(policies: Sequence[Policy]) -> str:
