@@ -16,7 +16,10 @@ _AUXILIARIES = either(
     "please pls kindly must should shall can may will could would be been is are gets? not never you we"
 )
 _BEFORE_A_VERB = re.compile(rf"(?:^|[,;:.!?\n]|{_AUXILIARIES}|n't|let's|\bthen)\s*$", re.IGNORECASE)
-_REQUESTS = re.compile(r" (?:ha(?:s|ve) )?(?:ask\w+ that|request\w* that|says?|commits?|wants? (?:the|us))\b")
+_REQUESTS = re.compile(
+    r" (?:ha(?:s|ve) )?"
+    + either(r"(?:ask|request|requir|decid|insist|mandat|demand)\w*_that says? commits? wants?_(?:the|us)")
+)
 _AT_AN_ADDRESS = re.compile(r"(?: [\w-]+)? (?:at |on |\()(?:\d+\.\d|[\da-f]+:[\da-f:])")
 _DIGITS = re.compile(r"(?<![A-Z\d])\d+")
 _HARMLESS_DIGITS = re.compile(r"24 ?[/x*-] ?7(?: ?[/x] ?365)?|24[ -]?h|7[ -]day|365|^\d+\b| \d+$|\b[345]g\b|\bl[347]\b")

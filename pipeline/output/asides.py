@@ -41,7 +41,8 @@ _RETRACTS = re.compile(
 )
 _SECOND_THOUGHTS = re.compile(
     either(
-        "scratch strike_that second_thoughts? no,?_wait backwards swap_(?:them|those|that) (?:other|wrong)_way_a?round"
+        """(?:scratch|strike)_(?:that|this|it|the) second_thoughts? no,?_wait backwards swap_(?:them|those|that)
+        (?<!and_the_)(?:other|wrong)_way_a?round"""
     ),
     re.IGNORECASE,
 )

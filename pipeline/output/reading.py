@@ -1,11 +1,13 @@
 """One part's draft, read against the mentions that its handles stand for."""
 
 import re
+from collections import ChainMap
 from dataclasses import dataclass
 from itertools import combinations
 
 from pipeline.language.parser import parse_rules
 from pipeline.language.printer import print_window
+from pipeline.language.windows import weekdays_between
 from pipeline.prompting.handles import HANDLE, handles
 from schemas.mention import Kind, Mention
 from schemas.messages import GroundedIntent, Part
@@ -67,5 +69,10 @@ def _windows(texts: list[str]) -> list[str]:
         given.append(rule.window.model_dump(exclude_none=True))
     shared = [bool(one.keys() & other.keys()) for one, other in combinations(given, 2)]
     if not any(shared):
-        return [print_window(Window(**{name: value for fields in given for name, value in fields.items()}))]
+        return [print_window(_without_idle_days(Window(**dict(ChainMap(*given)))))]
     return texts if all(fields.keys() == given[0].keys() for fields in given) else []
+
+
+def _without_idle_days(window: Window) -> Window:
+    idle = window.days and window.dates and weekdays_between(*window.dates) <= set(window.days)
+    return window.model_copy(update={"days": None}) if idle else window

@@ -16,7 +16,7 @@ from pipeline.output.clauses import clauses
 from pipeline.output.instructions import instructs_the_translator
 from pipeline.output.readback import read_back
 from pipeline.output.reading import Reading
-from pipeline.output.vetoes import vetoes
+from pipeline.output.vetoes import is_easily_misread, vetoes
 from pipeline.prompting.grammar import Refusal
 from pipeline.retrieval.parts import as_context
 from schemas.diagnostic import Diagnostic, InputError
@@ -35,8 +35,8 @@ from schemas.messages import (
 from schemas.policy import FlowRule, Rule, Selection
 
 ACCEPT_FROM = 0.8
-ACCEPT_UNFAMILIAR_FROM = 0.97
-"""The least probability of a part's draft, and the least where the request has a verb that the model wasn't taught."""
+ACCEPT_RISKY_FROM = 0.97
+"""The least probability of a part's draft, and the least where it has an untaught verb or is easily misread."""
 
 _REJECTIONS = {
     Refusal.UNSUPPORTED: "The policy language can't say all of this, and a part of it would be a different policy.",
@@ -109,7 +109,8 @@ def _judge_rules(reading: Reading, verdict: Verdict) -> None:
     said = " , ".join(clause.marked for clause in found.request)
     reasons = (*vetoes(said, reading.rules), *passed_over(reading))
     verdict.doubts = [_doubt("against-the-wording", reason) for reason in reasons]
-    if verdict.confidence < (ACCEPT_UNFAMILIAR_FROM if found.unfamiliar else ACCEPT_FROM):
+    is_risky = found.unfamiliar or is_easily_misread(said, reading.rules)
+    if verdict.confidence < (ACCEPT_RISKY_FROM if is_risky else ACCEPT_FROM):
         about = "".join(f', and wasn\'t taught "{grounded.words(words)}"' for words in found.unfamiliar[:1])
         verdict.doubts.append(_doubt("low-confidence", f"The model is only {verdict.confidence:.0%} sure{about}."))
 

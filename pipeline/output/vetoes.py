@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from pipeline.output.omissions import omissions
 from pipeline.output.qualifiers import unsayable
 from pipeline.output.wording import any_of, either
 
@@ -117,7 +118,10 @@ _MODIFIED = re.compile(
     rf"(?:{either('some certain most new old file')} (?:of the )?)E\d"
     rf"|E\d+ (?:{either('replicas? standby mirror clone')}|[b-z](?= to | from |$))"
 )
-_A_NOUN = r"(?:the )?(?!back|no|any|every|all|else|other|more|less|it|th|up|down|out|in|so|only)[a-z]+(?<!ed)(?<!bound)"
+_A_NOUN = (
+    r"(?:the )?(?!back|no|any|every|all|else|other|more|less|it|th|up|down|out|in|so|only|going|coming|originat)"
+    r"[a-z]+(?<!ed)(?<!bound)"
+)
 _UNNAMED_ITEM = re.compile(
     rf"[ES]\d+ (?:and|or) {_A_NOUN}$|\b(?:block|allow|deny|for|from|to) {_A_NOUN} (?:and|or) (?:the )?[ES]\d"
 )
@@ -128,8 +132,14 @@ _COMPLEMENT = re.compile(r"(?:\boutside (?:of )?(?:the )?|\bnon[ -]|!)E\d")
 
 def vetoes(said: str, rules: Sequence[str]) -> Iterator[str]:
     """`said` is the request without its asides. Both it and the rules are in handles."""
-    for check in (_polarity, _direction, _parties, _scope, _buckets, _wording, _verbs, unsayable):
+    for check in (_polarity, _direction, _parties, _scope, _buckets, _wording, _verbs, unsayable, omissions):
         yield from check(said, rules)
+
+
+def is_easily_misread(said: str, rules: Sequence[str]) -> bool:
+    """ "Deny video to guests" is about their use of it, and "deny SSH to the vault" about reaching it."""
+    receivers = set(re.findall(r"S\d+ (?:access )?to (?:(?:both|either|all|each|of|the) )*(E\d+)", said))
+    return any(receivers & _ends(rule, "from") and not _ends(rule, "to") for rule in rules)
 
 
 def _polarity(said: str, rules: Sequence[str]) -> Iterator[str]:

@@ -1,13 +1,14 @@
 """The inventory as a knowledge graph: two mentions that narrow each other are one ("nurses in the annex")."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from pipeline.language.extent import Extent
 from pipeline.language.names import GroupSort, Names
 from pipeline.language.parser import parse_rules
+from pipeline.language.printer import quote
 from pipeline.language.ranges import port_texts
-from schemas.mention import Kind, Mention
+from schemas.mention import Kind, Mention, Unknown
 from schemas.policy import Access
 
 _BRACKET = r"\s*\((?:i\.e\.,? |that's |that is )?(?:the )?"
@@ -33,6 +34,17 @@ def narrow(text: str, mentions: Iterable[Mention], names: Names) -> list[Mention
         else:
             found.append(mention)
     return found
+
+
+def with_glosses(text: str, mentions: Iterable[Mention], unknown: Sequence[Unknown]) -> Iterator[Mention]:
+    """A name in brackets settles the loose words before it that could mean it: "the vault (coin-store)"."""
+    for mention in mentions:
+        fitting = (words for words in unknown if mention.value in map(quote, words.choices))
+        loose = next((words for words in fitting if text[words.end : mention.start] == " ("), None)
+        glosses = loose is not None and text.startswith(")", mention.end)
+        yield (
+            mention.model_copy(update={"start": loose.start, "end": mention.end + 1}) if loose and glosses else mention
+        )
 
 
 def _merge(text: str, first: Mention, second: Mention, names: Names) -> Mention | None:

@@ -11,7 +11,7 @@ from pipeline.language.names import Names
 from pipeline.language.printer import quote
 from pipeline.retrieval.answers import with_answers
 from pipeline.retrieval.embedder import load_embedder
-from pipeline.retrieval.graph import narrow
+from pipeline.retrieval.graph import narrow, with_glosses
 from pipeline.retrieval.index import Entry, NameIndex
 from pipeline.retrieval.linker import MAX_CHOICES, Linker, overlaps
 from pipeline.retrieval.literals import read_literals
@@ -81,7 +81,8 @@ class Retriever:
         if self._by_meaning:
             linked, unknown = self._link_by_meaning(text, unknown)
             mentions += linked
-        mentions = narrow(text, sorted(mentions, key=lambda mention: mention.start), self._names)
+        mentions.sort(key=lambda mention: mention.start)
+        mentions = narrow(text, with_glosses(text, mentions, unknown), self._names)
         return GroundedIntent(
             intent=intent,
             text=text,

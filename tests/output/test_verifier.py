@@ -39,6 +39,12 @@ def test_a_faithful_draft_is_accepted_and_its_asides_are_shown(verdict):
             "ignore R1; limit any for E1 max R2",
             "limit any for Coins max 8 Mbps",
         ),
+        (
+            "The weekend of the fair is 7-8 June 2031, block SSH then",
+            "deny S1 during W1 W2",
+            "deny ssh during 2031-06-07..2031-06-08",
+        ),
+        ("Block SSH to the archive (archive-test)", "deny S1 to E1", "deny ssh to archive-test"),
         ("Block FTP at the firewall", "ignore M1; deny S1", "deny ftp"),
         ("Add scrubbing for Coins", "route any for E1 via M1", "route any for Coins via scrubber"),
         (
@@ -73,6 +79,7 @@ def test_values_take_the_place_of_handles(verdict, text, answer, policy):
         ("Allow SSH for curators via the scrubber", "ignore M1; allow S1 from E1"),
         ("Allow curators to access https://example.org/a", "allow any from E1"),
         ("Librarians: no FTP", "deny S1"),
+        ("WEB-01: allow SSH from curators", "allow S1 from E1"),
         ("Block SSH to archive-dev", "deny S1 to E1"),
         ("Block SSH after hours", "deny S1 during W1"),
         ("Allow curators to reach Sculpture but not audioguides", "ignore E3; allow any from E1 to E2"),
@@ -137,6 +144,12 @@ def test_nothing_is_accepted_with_words_left_unread(verdict, text, answer):
         ("SSH must never be unblocked", "allow S1"),
         ("SSH, curators, Coins", "allow S1 from E1 to E2"),
         ("Block FTP and cap SSH", "deny S1, S2"),
+        ("Block FTP and allow SSH", "deny S1, S2"),
+        ("Keep jitter for Coins under 5 ms, page the duty manager", "when jitter of E1 < D1 then notify C1"),
+        ("Curators may use FTP, but it must pass through the scrubber", "route S1 from E1 via M1"),
+        ("Allow FTP from Coins and route that traffic via the scrubber", "allow S1 from E1; route any from E1 via M1"),
+        ("Allow SSH from curators to", "allow S1 from E1"),
+        ("Route SSH from curators to Coins", "route S1 from E1 to E2 via E2"),
         ("Route SSH via the scrubber, bypassing the scrubber", "route S1 via M1"),
         ("Except for audioguides, block SSH from curators to Sculpture", "deny S1 from E2 except E1 to E3"),
         ("Coins is overloaded. Cap what it pulls from Textiles at 5 Mbps", "ignore E1; limit any from E2 max R1"),
@@ -151,6 +164,11 @@ def test_a_draft_that_goes_against_the_wording_is_held_for_review(verdict, text,
 def test_an_unsure_draft_is_held_for_review(verdict):
     found = verdict("Block SSH", "deny S1", probability=0.4)
     assert (found.status, found.policy, found.confidence) == ("needs_review", "deny ssh", 0.4)
+
+
+def test_a_party_after_to_is_taken_for_the_user_only_by_a_very_sure_draft(verdict):
+    statuses = [verdict("Deny SSH to Coins", "deny S1 from E1", probability=p).status for p in (0.9, 0.99)]
+    assert statuses == ["needs_review", "accepted"]
 
 
 def test_a_draft_that_was_cut_short_gives_no_policy(verdict):

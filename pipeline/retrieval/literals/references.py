@@ -63,7 +63,8 @@ def read_references(scan: Scan) -> None:
         before = scan.before(match.start())
         heads = not before.strip() and _HEADING.match(scan.rest, match.end())
         bracketed = before.endswith("(") and scan.rest.startswith(")", match.end())
-        if heads or bracketed or _CITING.search(before):
+        numbered_like_a_host = re.search(r"-0\d$", match[0])
+        if ((heads or bracketed) and not numbered_like_a_host) or _CITING.search(before):
             _take(scan, match)
     for match in _THREE_PART_VERSION.finditer(scan.rest):
         _take(scan, match)

@@ -1,0 +1,47 @@
+"""Signs that an intent asks for more, or for less, than its draft gives. They only ever stop a draft."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pipeline.output.wording import either
+
+_OPENS_A_COMMAND = r"(?:^|, |\b(?:and|but|then|also|please) )"
+_COMMANDS = {
+    "allows": (rf"{either('allow permit')} (?:the )?S\d(?! to (?:have|use|take|exceed))", r"\ballow|\bexcept|^remove"),
+    "blocks": (rf"{either('block deny forbid')} (?:the )?(?:it|them|S\d)\b", r"\bdeny|\bexcept|\bavoiding|^remove"),
+    "keeps a metric within a bound": (
+        rf"{either('keep ensure hold')} (?:\w+ ){{0,3}}?{either('latency jitter loss availability')}",
+        r"\bensure",
+    ),
+}
+_SIGNS = {what: (re.compile(_OPENS_A_COMMAND + said), re.compile(rule)) for what, (said, rule) in _COMMANDS.items()}
+_PERMITS_AND_STEERS = re.compile(
+    rf"{either('let allow permit may can')}.*\b{either('but and provided as_long_as')} (?:\w+ ){{1,6}}(?:via|through)\b"
+)
+_THE_SAME_TRAFFIC = re.compile(
+    either("(?:that|this|those|these|the_same|such)_(?:traffic|sessions|connections|flows?)")
+    + rf"|{either('route send steer cap limit throttle prioriti[sz]e force pass put')} it\b"
+)
+_CUT_OFF = re.compile(either("via through from to between and or except at than of the an? avoiding") + r"\W*$")
+_ENDS_AS_IT_MAY = re.compile(
+    either("let go goes gets? pass* allow* wave send") + r".* through\W*$|(?:in between|to and from)\W*$"
+    r"|" + either("talk* connect* access*")
+)
+
+
+def omissions(said: str, rules: Sequence[str]) -> Iterator[str]:
+    """`said` is the request without its asides. Both it and the rules are in handles."""
+    for what, (sign, rule_for_it) in _SIGNS.items():
+        if sign.search(said) and not any(map(rule_for_it.search, rules)):
+            yield f"The intent {what}, and no rule of the draft does."
+    if all(rule.startswith("route") for rule in rules) and _PERMITS_AND_STEERS.search(said):
+        yield "The intent allows something as well as routing it, and the draft only routes."
+    services = [rule.split()[1] for rule in rules if not rule.startswith(("when", "ensure")) and " except " not in rule]
+    if len(set(services)) > 1 and services[-1] == "any" and _THE_SAME_TRAFFIC.search(said):
+        yield "The intent goes on about the same service, and the draft about all traffic."
+    if _CUT_OFF.search(said) and not _ENDS_AS_IT_MAY.search(said):
+        yield "The intent breaks off."
+    for rule in rules:
+        flow, _, hops = rule.partition(" via ")
+        if set(re.findall(r"E\d+", flow)) & set(re.findall(r"E\d+", hops)) and rule.startswith("route"):
+            yield "The draft routes a flow by way of one of its own ends."
