@@ -8,8 +8,8 @@ from pipeline.output.asides import is_aside, is_background, is_excused
 from pipeline.output.clauses import Clause
 from pipeline.output.reading import Reading
 from pipeline.output.wording import either
-from pipeline.retrieval.vocabulary import is_refused_word
-from pipeline.retrieval.words import name_words, singular
+from pipeline.retrieval.vocabulary import is_refused_word, untaught_modifiers
+from pipeline.retrieval.words import name_words, singular, tokens
 from schemas.mention import Kind, Mention, Unknown
 
 _AUXILIARIES = either(
@@ -30,6 +30,8 @@ _NAMELESS_PARTY = re.compile(
         "management security support(?=$|_team"
         "|_on) operations team department servers? gateway router primary standby core"
     )
+    + r"|(?:^|\b(?:from|to|for|except|block|allow|deny|prioriti[sz]e) )(?:the |our )?"
+    + either("customers subscribers terminals")
     + r"|\b(?:and|or) (?:its|their) (?:standby|backup|replica|peer|neighbou?r|client|server|subnet|host)s?\b)"
     + r"(?! ?(?:[(:=]|of|in|on|at|called|named)? ?(?:the )?[A-Z]\d| reasons| purposes)"
 )
@@ -64,6 +66,7 @@ def account(reading: Reading, clauses: Sequence[Clause]) -> Account:
         found.request.append(clause)
         found.asides += [(m.start, m.end) for m in clause.mentions if m in excused or m.kind is Kind.REFERENCE]
         found.unread += [*map(_as_unknown, left), *_strays(clause)]
+        found.unread += () if background else _narrowing(reading, clause)
         for words in clause.unknown:
             if _is_one_host(reading, words):
                 continue
@@ -107,6 +110,14 @@ def _strays(clause: Clause) -> Iterator[Unknown]:
         digits or _REFERENCE_AS_A_PARTY.search(clause.marked) or _NAMELESS_PARTY.search(clause.marked)
     ):
         yield Unknown(start=clause.start, end=clause.end)
+
+
+def _narrowing(reading: Reading, clause: Clause) -> Iterator[Unknown]:
+    modifiers = untaught_modifiers(clause.marked)
+    for token in tokens(reading.grounded.text) if modifiers else ():
+        taken = any(words.start <= token.start < words.end for words in (*clause.mentions, *clause.unknown))
+        if clause.start <= token.start < clause.end and singular(token.word) in modifiers and not taken:
+            yield Unknown(start=token.start, end=token.end)
 
 
 def _as_unknown(mention: Mention) -> Unknown:

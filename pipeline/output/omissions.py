@@ -27,6 +27,13 @@ _ENDS_AS_IT_MAY = re.compile(
     either("let go goes gets? pass* allow* wave send") + r".* through\W*$|(?:in between|to and from)\W*$"
     r"|" + either("talk* connect* access*")
 )
+_TO_ITSELF = re.compile(r" (?:from|between) (E\d+) (?:to|and) \1(?![\d,]| except)")
+_AMONG_THEMSELVES = re.compile(
+    either(
+        "other* another among* within inside itself themselves between intra* lateral* peer* internal* own east-west"
+    )
+    + r"|(E\d+)\b.*\1\b"
+)
 
 
 def omissions(said: str, rules: Sequence[str]) -> Iterator[str]:
@@ -41,6 +48,8 @@ def omissions(said: str, rules: Sequence[str]) -> Iterator[str]:
         yield "The intent goes on about the same service, and the draft about all traffic."
     if _CUT_OFF.search(said) and not _ENDS_AS_IT_MAY.search(said):
         yield "The intent breaks off."
+    if any(map(_TO_ITSELF.search, rules)) and not _AMONG_THEMSELVES.search(said):
+        yield "The draft has one party at both ends, and the intent may mean two."
     for rule in rules:
         flow, _, hops = rule.partition(" via ")
         if set(re.findall(r"E\d+", flow)) & set(re.findall(r"E\d+", hops)) and rule.startswith("route"):
