@@ -1,7 +1,10 @@
+import subprocess
+
 import pytest
 
 from benchmarks.service.rig import intent, policy, wait_until
 from schemas.submissions import Submission
+from tests.service.conftest import key_of
 
 
 @pytest.fixture
@@ -64,3 +67,12 @@ def test_pages_of_the_queue_hold_everything_once_newest_first(desk, as_):
         seen += [item["summary"] for item in page["items"]]
         query["before"] = page["next"]
     assert seen == texts[::-1]
+
+
+def test_the_words_that_the_queue_prints_for_a_translation_are_safe_to_paste_into_a_shell(desk, eni):
+    name = "$(echo a) `echo b` 'c'"
+    desk.ann.wait(desk.ann.submit(Submission(id=name, policy="deny ssh")))
+    line = eni("policy", "queue", env={"ENI_API_KEY": key_of("cy")}).stdout
+    handle = line[line.index("--source") : line.rindex("  deny ssh")]
+    words = subprocess.run(["sh", "-c", f"printf '%s\\n' {handle}"], capture_output=True, text=True, check=True)
+    assert words.stdout.splitlines() == ["--source", "ann", "--intent", name]

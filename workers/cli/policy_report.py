@@ -1,5 +1,6 @@
 """What `eni policy` prints: text for a person, or JSON, one object a line."""
 
+import shlex
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -67,7 +68,8 @@ class Report:
     def queue(self, items: Iterable[QueueItem]) -> None:
         def line(item: QueueItem) -> str:
             name = item.translation
-            handle = f"--source {string(name.source or '')} --intent {string(name.id)}" if name else item.proposal
+            # It gets pasted into a shell, and a publisher chose the id.
+            handle = shlex.join(["--source", name.source or "", "--intent", name.id]) if name else item.proposal
             return f"{_when(item.time)}  {item.state:19}  {item.submitter}  {handle}  {item.summary}"
 
         self._each(items, line, "Nothing waits.")

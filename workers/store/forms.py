@@ -57,6 +57,6 @@ def code_of(number: int, policies: Sequence[Policy], names: Names, target: str, 
         if more := len(error.diagnostics) - len(found):
             found.append(Diagnostic(code="unsupported", message=f"and {more:,} more"))
         if foreign and not partial:
-            message = f"asking for a partial form leaves out the rules whose verb {target} lacks, and lists them"
+            message = f"--partial, or partial=true, leaves out the rules whose verb {target} lacks, and lists them"
             found.append(Diagnostic(code="partial", severity="note", message=message))
         raise InputError(*found) from None
