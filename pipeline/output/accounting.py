@@ -114,8 +114,9 @@ def _strays(clause: Clause) -> Iterator[Unknown]:
 
 def _narrowing(reading: Reading, clause: Clause) -> Iterator[Unknown]:
     modifiers = untaught_modifiers(clause.marked)
+    known = [range(m.start, m.end) for m in clause.mentions] + [range(u.start, u.end) for u in clause.unknown]
     for token in tokens(reading.grounded.text) if modifiers else ():
-        taken = any(words.start <= token.start < words.end for words in (*clause.mentions, *clause.unknown))
+        taken = any(token.start in span for span in known)
         if clause.start <= token.start < clause.end and singular(token.word) in modifiers and not taken:
             yield Unknown(start=token.start, end=token.end)
 

@@ -39,7 +39,7 @@ def narrow(text: str, mentions: Iterable[Mention], names: Names) -> list[Mention
 def with_glosses(text: str, mentions: Iterable[Mention], unknown: Sequence[Unknown]) -> Iterator[Mention]:
     """A name in brackets settles the loose words before it that could mean it: "the vault (coin-store)"."""
     for mention in mentions:
-        fitting = (words for words in unknown if mention.value in map(quote, words.choices))
+        fitting = (words for words in unknown if mention.value in set(map(quote, words.choices)))
         loose = next((words for words in fitting if text[words.end : mention.start] == " ("), None)
         glosses = loose is not None and text.startswith(")", mention.end)
         yield (

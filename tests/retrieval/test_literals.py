@@ -228,6 +228,17 @@ def test_spans_point_into_the_text_as_written(text: str, expected: list[str]) ->
     assert spans(text) == expected
 
 
+@pytest.mark.parametrize(
+    "time", ["on weekends", "from 9am to 5pm", "Mon-Fri", "Monday to Friday", "weekdays", "09:00-17:00", "every Sunday"]
+)
+def test_a_time_does_not_swallow_the_each_of_an_amount(time: str) -> None:
+    assert spans(f"5 Mbps each {time}") == ["5 Mbps", time]
+
+
+def test_each_before_one_day_is_a_part_of_the_time() -> None:
+    assert spans("5 Mbps each Monday") == ["5 Mbps", "each Monday"]
+
+
 def test_any_text_gives_sorted_spans_that_never_overlap() -> None:
     chance = random.Random(0)
     words = [*" ".join([*CASES, *UNSETTLED_TIMES, *REFERENCES]).split(), "\x00", "\u200b", "\u0663", "9" * 40]

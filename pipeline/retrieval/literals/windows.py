@@ -30,6 +30,11 @@ _LEAD = re.compile(
     rf"\b(?:(?P<except>{_EXCEPT}|(?<=time )but|(?<=times )but) )?(?:(?P<open>{_OPEN}) )?"
     rf"(?P<fillers>(?:{_FILLER} ){{0,5}})$"
 )
+# "Each Monday" is a time. In "5 Mbps each on Mondays" and "let SSH in on Mondays", the small word has to stay in sight.
+_NOT_OF_THE_TIME = re.compile(
+    r"\beach (?!(?:[a-z]*day|weekend|morning|afternoon|evening|night)\b(?! to [a-z]+day| ?- ?[a-z]))"
+    r"|\b(?:in|over) (?=(?:on|from|during|at|every) )"
+)
 _STARTING = re.compile(r"\b(?:from|starting|beginning)\b")
 _GLUE = re.compile(
     rf"(?: ?(?:inclusive|only|local time)\b)?[ ,:()\[\]@/-]{{0,5}}(?:(?P<and>and|or|plus|&|\+)(?: also)? )?"
@@ -201,7 +206,7 @@ def _take(scan: Scan, window: _Window, after_negated: bool) -> bool:
     lead = follows(_LEAD, scan.rest, first.start, 60)
     tail = _TAIL.match(scan.rest, last.end)
     assert tail is not None
-    start, end = lead.start() if lead else first.start, tail.end()
+    start, end = _start(scan, lead, first), tail.end()
     depth = scan.rest.count("(", start, end) - scan.rest.count(")", start, end)
     end += 1 if depth > 0 and scan.rest.startswith(")", end) else -1 if depth < 0 and tail[0].endswith(")") else 0
     written = scan.written(start, end)
@@ -223,6 +228,13 @@ def _take(scan: Scan, window: _Window, after_negated: bool) -> bool:
             reading = zone_question(min(zones).upper())
     scan.take(start, end, Kind.WINDOW, reading)
     return negated or after_negated
+
+
+def _start(scan: Scan, lead: re.Match[str] | None, first: Piece) -> int:
+    if lead is None:
+        return first.start
+    apart = _NOT_OF_THE_TIME.search(scan.rest, lead.start(), first.end)
+    return apart.end() if apart and apart.end() <= first.start else lead.start()
 
 
 def _unclear(written: str) -> Reading:
