@@ -150,7 +150,8 @@ services:
         reservations:
           devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
     depends_on:
-      model: {condition: service_completed_successfully}
+      # An upgrade changes the model and not this image, so Compose would leave the old one being served.
+      model: {condition: service_completed_successfully, restart: true}
     healthcheck:
       <<: *check
       test: [CMD, python3, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8011/health')"]

@@ -11,12 +11,14 @@ digest() {
     printf %s "$1" | sha256sum | cut -d ' ' -f 1
 }
 
+# Nobody can log in as the default user, but it needs its rights: Redis replays its log as that user at a restart, and
+# without them drops all that scripts wrote, which is the whole ledger.
 exec redis-server - "$@" <<CONFIGURATION
 appendonly yes
 appendfsync always
 save ""
 maxmemory-policy noeviction
-user default off
+user default off resetpass ~* +@all
 user eni on #$(digest "$ENI_REDIS_PASSWORD") ~$prefix:* resetchannels +@all -@dangerous +info +config|get
 user publisher on #$(digest "$ENI_PUBLISHER_PASSWORD") resetchannels -@all +ping (~$prefix:intents +xadd) (~$prefix:events +xread +xrange +xrevrange)
 CONFIGURATION

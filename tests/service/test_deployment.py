@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
@@ -14,26 +14,55 @@ from redis import AuthenticationError, Redis, ResponseError
 
 from benchmarks.service.rig import ROOT, free_port, wait_until
 from pipeline.routing import Block
+from pipeline.settings import Settings
+from schemas.submissions import Submission
+from workers.ledger.admission import Admission, Arrival, ticket_for
+from workers.ledger.records import lookup
+from workers.ledger.scripts import connect
 
 GPU, NO_GPU = ("compose.yaml",), ("compose.yaml", "deploy/no-gpu.yaml")
 
 
 @pytest.fixture
 def secrets(tmp_path):
-    text = subprocess.run(["sh", ROOT / "deploy" / "secrets.sh"], check=True, capture_output=True, text=True).stdout
-    (tmp_path / "env").write_text(text)
-    return dict(line.split("=", 1) for line in text.splitlines())
+    with (tmp_path / "env").open("w") as file:
+        subprocess.run(["sh", ROOT / "deploy" / "secrets.sh"], check=True, stdout=file)
+    return dict(line.split("=", 1) for line in (tmp_path / "env").read_text().splitlines())
 
 
-def test_a_publisher_can_add_intents_and_read_events_and_nothing_else(running, secrets, tmp_path):
+def test_only_their_owner_can_read_the_secrets(secrets, tmp_path):
+    assert (tmp_path / "env").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.fixture
+def deployed_redis(running, secrets, tmp_path):
+    @contextmanager
+    def start(port):
+        variables = (f"{name}={value}" for name, value in secrets.items())
+        options = ["--bind", "127.0.0.1", "--port", port, "--dir", tmp_path]
+        with running("env", *variables, "sh", ROOT / "deploy/redis.sh", *options) as server:
+            server.wait_for("Ready to accept")
+            yield server
+
+    return start
+
+
+def test_the_ledger_survives_a_restart_of_the_deployed_redis(deployed_redis, secrets):
     port = free_port()
-    variables = (f"{name}={value}" for name, value in secrets.items())
-    with running(
-        "env", *variables, "sh", ROOT / "deploy/redis.sh", "--bind", "127.0.0.1", "--port", port, "--dir", tmp_path
-    ) as server:
-        server.wait_for("Ready to accept")
-        with pytest.raises(AuthenticationError):
-            Redis("127.0.0.1", port, protocol=2, retry=None).ping()
+    settings = Settings(redis_url=f"redis://eni:{secrets['ENI_REDIS_PASSWORD']}@127.0.0.1:{port}")
+    with deployed_redis(port) as server:
+        Admission(connect(settings)).admit([Arrival(ticket_for("ann", Submission(id="a", text="Block ssh")))])
+        server.popen.kill()
+    with deployed_redis(port):
+        assert lookup(connect(settings), "ann", "a").block == Block.RETRIEVAL
+
+
+def test_a_publisher_can_add_intents_and_read_events_and_nothing_else(deployed_redis, secrets):
+    port = free_port()
+    with deployed_redis(port):
+        for password in (None, "any", secrets["ENI_REDIS_PASSWORD"]):
+            with pytest.raises(AuthenticationError):
+                Redis("127.0.0.1", port, password=password, protocol=2, retry=None).ping()
         service = Redis("127.0.0.1", port, username="eni", password=secrets["ENI_REDIS_PASSWORD"])
         publisher = Redis("127.0.0.1", port, username="publisher", password=secrets["ENI_PUBLISHER_PASSWORD"])
         assert service.config_get("appendfsync") == {"appendfsync": "always"}
@@ -98,6 +127,7 @@ def test_every_service_is_pinned_unprivileged_checked_and_published_only_on_loop
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", ()))
     for scaled in ("inference", "vllm"):
         assert not {"ports", "container_name"} & set(found[scaled])
+    assert found["vllm"]["depends_on"]["model"]["restart"]
 
 
 @pytest.mark.heavy
