@@ -137,3 +137,22 @@ def test_nothing_is_lost_while_the_broker_restarts(amqp, rabbitmq, configure, dr
         admitted(ledger, 1)
         drain()
         wait_until(lambda: [event["subject"] for event in amqp.read()] == ["a", "b", "c"], 60, "the events")
+
+
+def test_a_message_whose_properties_cannot_be_decoded_holds_up_no_other(amqp, configure):
+    amqp.publish(intent("a"), correlation_id=b"\xff\xfe")
+    amqp.publish(intent("b"))
+    with running_intake(ledger := configure(), Event()):
+        admitted(ledger, 2)
+
+
+def test_a_queue_and_an_exchange_that_have_options_of_their_own_are_used(rabbitmq, configure, drain):
+    name = uuid4().hex
+    ledger = configure(amqp_url=rabbitmq.url, amqp_queue=name, amqp_exchange=name)
+    own = [Queue(name, max_length=99), Exchange(name, "topic", arguments={"alternate-exchange": "amq.fanout"})]
+    with Connection(rabbitmq.url, transport_options={"confirm_publish": True}) as connection:
+        Producer(connection).publish(intent("a"), name, declare=own)
+    with running_intake(ledger, Event()):
+        admitted(ledger, 1)
+        drain()
+        wait_until(lambda: not service_state(ledger).undelivered["amqp"], 60, "the event")

@@ -1,8 +1,11 @@
+import struct
 import time
 
 import pytest
+from amqp import Connection
 
 from pipeline.settings import Settings
+from workers.channels.amqp import _connection
 from workers.channels.stream import StreamIntake
 from workers.keys import INTAKE_GROUP, Keys
 from workers.ledger.admission import Admission
@@ -127,3 +130,12 @@ def test_the_time_of_receipt_is_when_the_entry_was_added_unless_that_is_implausi
     take()
     ages = {r.id: round((r.received.timestamp() - hour_ago) / 3600) for r in listing(ledger, "pending").records}
     assert ages == {"ancient": 1, "waited": 0, "future": 1}
+
+
+def test_an_amqp_message_is_read_whatever_its_properties_hold():
+    connection, bodies = Connection(**_connection(Settings(amqp_url="amqp://127.0.0.1")).transport_options), []
+    on_frame = connection.frame_handler_cls(connection, lambda *delivery: bodies.append(delivery[-1].body))
+    deliver, binary_correlation_id = struct.pack(">HH", 60, 60), b"\x04\x00\x02\xff\xfe"
+    for kind, data in enumerate((deliver, struct.pack(">HHQ", 60, 0, 2) + binary_correlation_id, b"{}"), 1):
+        on_frame((kind, 1, data))
+    assert bodies == [b"{}"]

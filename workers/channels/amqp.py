@@ -4,11 +4,13 @@
 
 import json
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event
 from typing import Any
 
+from amqp.exceptions import NotFound  # type: ignore[import-untyped]
+from amqp.method_framing import frame_handler  # type: ignore[import-untyped]
 from kombu.connection import Connection
 from kombu.entity import Exchange, Queue
 from kombu.messaging import Producer
@@ -20,6 +22,24 @@ from workers.channels.relay import DELIVERY_SECONDS
 from workers.ledger.admission import Admission, Arrival, BacklogFullError, RefusalError, read_json, read_ticket
 
 SUBMITTER = GROUP = "amqp"
+_CONTENT_HEADER = 2
+_BEFORE_PROPERTIES = 12
+"""Bytes of a content header: its class, its weight and the size of the body."""
+
+
+def _bodies_only(connection: Any, callback: Any) -> Callable[[tuple[int, int, bytes]], bool]:
+    """Reads frames, and leaves out each message's properties, which nothing here uses.
+
+    The library raises at one that it can't decode, such as a binary correlation id. The broker would then deliver that
+    message again for ever, ahead of all the rest.
+    """
+    handle = frame_handler(connection, callback)
+
+    def on_frame(frame: tuple[int, int, bytes]) -> bool:
+        kind, channel, data = frame
+        return bool(handle((kind, channel, data[:_BEFORE_PROPERTIES] + bytes(2)) if kind == _CONTENT_HEADER else frame))
+
+    return on_frame
 
 
 def _connection(settings: Settings, heartbeat: int = 0) -> Connection:
@@ -27,7 +47,7 @@ def _connection(settings: Settings, heartbeat: int = 0) -> Connection:
     # kombu would accept any certificate.
     tls = url.startswith("amqps:") and {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": None}
     options = {"confirm_publish": True, "read_timeout": DELIVERY_SECONDS, "write_timeout": DELIVERY_SECONDS}
-    return Connection(url, ssl=tls, heartbeat=heartbeat, transport_options=options)
+    return Connection(url, ssl=tls, heartbeat=heartbeat, transport_options=options | {"frame_handler": _bodies_only})
 
 
 @contextmanager
@@ -47,8 +67,8 @@ class AmqpIntake:
     def consume(self) -> None:
         """Until the process stops or the connection fails."""
         with opened(self._settings, heartbeat=10) as (broker, channel):
-            Queue(self._settings.amqp_queue, durable=True)(channel).declare()
-            _exchange(self._settings)(channel).declare()
+            _declare(Queue(self._settings.amqp_queue, durable=True)(channel).queue_declare)
+            _declare(_exchange(self._settings)(channel).declare)
             # The channel's own messages, because kombu's would decompress and decode whatever a publisher asks them to.
             messages: list[Any] = []
             channel.auto_decode = False
@@ -83,6 +103,15 @@ def _cancelled(_: str) -> None:
     raise ConnectionError("the broker cancelled the consumer")
 
 
+def _declare(declare: Callable[..., object]) -> None:
+    """Only if it is missing: a broker refuses to declare again what has options of its own, such as a quorum queue."""
+    try:
+        declare(passive=True)
+    except NotFound:
+        # That closed the channel, and the library has opened it again.
+        declare()
+
+
 def _exchange(settings: Settings) -> Exchange:
     return Exchange(settings.amqp_exchange, type="topic", durable=True)
 
@@ -98,7 +127,10 @@ class AmqpEvents:
         # With no heartbeat, because nothing would send it while there are no events.
         broker = self._producer.connection if self._producer else _connection(self._settings)
         try:
-            self._producer = self._producer or Producer(broker.channel(), _exchange(self._settings))
+            if self._producer is None:
+                exchange = _exchange(self._settings)(broker.channel())
+                _declare(exchange.declare)
+                self._producer = Producer(exchange.channel, exchange, auto_declare=False)
             self._producer.publish(
                 event,
                 routing_key=fields["type"],
@@ -106,7 +138,6 @@ class AmqpEvents:
                 content_encoding="utf-8",
                 message_id=fields["id"],
                 delivery_mode="persistent",
-                declare=[self._producer.exchange],
                 confirm_timeout=DELIVERY_SECONDS,
             )
         except Exception:
