@@ -1,12 +1,14 @@
 import hmac
 import json
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 
 import pytest
 
 from benchmarks.service.rig import wait_until
+from schemas.diagnostic import InputError
+from workers.channels.webhooks import signing_key
 from workers.intake import running_intake
 from workers.ledger.state import service_state
 
@@ -57,3 +59,19 @@ def test_webhooks_are_signed_and_get_every_event_in_order_across_outages(
         )
     assert "HTTP 500" in caplog.text
     assert "hush" not in caplog.text
+
+
+def test_a_secret_in_the_standard_form_is_decoded_as_subscribers_libraries_do():
+    key = bytes(range(224, 256))
+    secret = f"whsec_{b64encode(key).decode()}"
+    assert signing_key(secret) == signing_key(secret.rstrip("=")) == key
+
+
+@pytest.mark.parametrize(
+    ("url", "secret"), [("http://127.0.0.1:hush/", SECRET), ("http://127.0.0.1:1/", "whsec_hush, and no base64")]
+)
+def test_an_unusable_webhook_is_a_clear_error_with_no_secret(configure, url, secret):
+    ledger = configure(webhook_urls=url, webhook_secret=secret)
+    with pytest.raises(InputError, match="ENI_WEBHOOK_") as raised, running_intake(ledger, Event()):
+        pass
+    assert "hush" not in str(raised.value)
