@@ -60,12 +60,14 @@ class Stage:
             if lease.count("crashes") >= SUSPECT_FROM + ATTEMPTS:
                 raise WorkerCrashError(f"a worker died {ATTEMPTS} times while it ran nothing but this")
             if any(lease.fields.get(pin) != version for pin, version in self._needs.items()):
+                self.waiting_for("a worker that has the pinned versions", f"this one has {self._needs}")
                 return Settlement("repin")
             started = time.perf_counter()
             settlement = self._work(lease, record)
             timing = observation(self._block, time.perf_counter() - started)
             return replace(settlement, counts={**settlement.counts, **timing})
-        except MissingInventoryError:
+        except MissingInventoryError as error:
+            self.waiting_for("an inventory", error)
             return Settlement("repin")
         except EngineDownError as error:
             self.waiting_for("the engine", error)
@@ -73,11 +75,11 @@ class Stage:
         except Exception as error:
             return self._after(error, lease, record)
 
-    def waiting_for(self, what: str, error: Exception) -> None:
+    def waiting_for(self, what: str, why: Exception | str) -> None:
         """Says so now and then, and not once for each message."""
         if time.monotonic() > self._quiet_until:
             self._quiet_until = time.monotonic() + 30
-            log.warning("waiting for %s: %s", what, error)
+            log.warning("waiting for %s: %s", what, why)
 
     def _load(self, inventory: str) -> Step:
         return Blocks(self._ledger.settings, names_of(self._ledger, inventory)).load(self._block)

@@ -180,6 +180,21 @@ def test_submit_with_no_service_gives_up_and_says_why(eni, ledger, closed_port):
     assert (result.exit_code, "can't reach the gateway" in result.stderr) == (2, True)
 
 
+def test_submit_names_what_is_wrong_with_its_input(eni, ledger):
+    result = eni("submit", "--policy", "--file", "-", input="deny ssh".encode("utf-16"))
+    assert (result.exit_code, "not UTF-8" in result.stderr) == (2, True)
+    result = eni("submit", "Block ssh", "--timeout", "nan")
+    assert (result.exit_code, "--timeout" in result.stderr) == (2, True)
+    assert not ledger.redis.exists(ledger.keys.intents)
+
+
+def test_a_worker_says_why_it_defers_what_is_pinned_to_another_template(admit, drain, ledger, caplog):
+    ledger.redis.hset(ledger.keys.current, "template", "another")
+    admit("a")
+    drain(Block.RETRIEVAL, Block.PROMPTING)
+    assert (service_state(ledger).deferred, "the pinned versions" in caplog.text) == (1, True)
+
+
 @pytest.mark.parametrize("command", ["serve", "intake", "gateway", "worker output", "submit Block", "dead-letters"])
 def test_no_redis_is_a_clear_error(eni, closed_port, command):
     result = eni(*command.split(), env={"ENI_REDIS_URL": f"redis://:hush@127.0.0.1:{closed_port}"})

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from math import isnan
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -13,6 +14,7 @@ import click
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.messages import Intent, Translation
 from schemas.submissions import Submission
+from workers.cli.intent_files import _text
 from workers.cli.job import job_options, read_job
 from workers.cli.options import inventory_option
 from workers.cli.service import connected
@@ -40,7 +42,6 @@ def submit(
     Output and exit codes are those of `eni translate`. The service translates with its own inventory, and --to uses
     that too unless one is given here.
     """
-    from pipeline.language.document import read_text
     from pipeline.language.inventory import load_inventory
     from pipeline.language.names import Names
     from pipeline.settings import load_settings
@@ -49,9 +50,11 @@ def submit(
     from workers.ledger.inventories import current_names
     from workers.publisher import Publisher
 
+    if isnan(timeout):
+        raise click.BadParameter("nan is not a number of seconds.", param_hint="--timeout")
     if policy and rest["file"] and rest["text"] is None:
         # A policy file is one submission, not one a line.
-        rest |= {"file": None, "text": sys.stdin.read() if rest["file"] == Path("-") else read_text(rest["file"])}
+        rest |= {"file": None, "text": _text(rest["file"])}
     job = read_job(**rest)
     settings = load_settings(inventory=inventory, gateway_url=url)
     own_names = Names(load_inventory(settings.inventory)) if settings.inventory or not job.target else None
