@@ -34,6 +34,16 @@ def intent_for(alert: dict) -> Submission | None:
     )
 
 
+def forward(alert: dict) -> int:
+    try:
+        intent = intent_for(alert)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return 400
+    if intent:
+        client.submit_many([intent])
+    return 200
+
+
 class Receiver(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         try:
@@ -41,9 +51,8 @@ class Receiver(BaseHTTPRequestHandler):
             if "Origin" in self.headers:
                 raise ValueError("not from Alertmanager")
             alerts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["alerts"]
-            if intents := list(filter(None, map(intent_for, alerts))):
-                client.submit_many(intents)
-            self.send_response(200)
+            # Each by itself: alarms come in groups, and a bad one mustn't lose the rest.
+            self.send_response(max(map(forward, alerts), default=200))
         except GatewayError:
             # Alertmanager tries again after a 5xx.
             self.send_response(503)
