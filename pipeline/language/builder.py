@@ -179,6 +179,8 @@ class Builder:
     def quantity(self, number: Token, word: Token | None) -> Quantity:
         if word and re.fullmatch("[kKMG]Bps", word):
             raise self._error(word, f"{word} reads as bytes a second", "rates are in bits: kbps, Mbps or Gbps")
+        if word and re.fullmatch("[KMGT]b", word):
+            raise self._error(word, f"{word} reads as bits", "volumes are in bytes: kB, MB, GB or TB")
         unit = _UNITS[self._one_of(word, "unit", _UNITS)] if word else ""
         return Quantity(value=self._number(number), unit=unit, place=self._since(number.column))
 

@@ -6,6 +6,7 @@ Each becomes the document that YAML would have given. Mistakes are raised as Row
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from difflib import get_close_matches
 
 from pipeline.language import ranges
@@ -18,14 +19,15 @@ _HEADINGS = {
     "prefixes": "prefix, prefixes, cidr, subnet, subnets, network, networks, address, addresses, ip, ip address",
     "mask": "mask, netmask, subnet mask, prefix length",
     "aliases": "alias, aliases",
-    "groups": "group, groups",
+    "groups": "group, groups, member of",
     "members": "member, members",
-    "except": "except",
+    "except": "except, exception, exceptions, exclude, excludes, excluded, excluding, exclusions",
     "ports": "port, ports",
     "kind": "kind",
     "description": "description",
 }
 _COLUMNS = {heading: column for column, headings in _HEADINGS.items() for heading in headings.split(", ")}
+_NO_PREFIXES = (None, "aliases", "groups", "kind")
 _NETBOX_LABELS = ("description", "vlan", "role", "site", "scope", "tenant", "vrf", "tags")
 _NETBOX_BLANKS = ("", "—", "&mdash;")
 _SEPARATORS = re.compile(r"[,;|\n]")
@@ -111,13 +113,29 @@ def _extend(entry: Mapping, key: str, items: Iterable[str]) -> None:
     listed += items
 
 
+def _refuse_strays(header: list[str], line: int, cells: list[str]) -> None:
+    """A prefix in a column that isn't read for prefixes would be lost, and a `deny` would miss it."""
+    for heading, cell in zip(header, cells, strict=True):
+        if ("/" not in cell and "." not in cell and ":" not in cell) or (
+            column := _column(heading)
+        ) not in _NO_PREFIXES:
+            continue
+        # A lone address in a column of the user's own is a gateway or a name server.
+        for text in (item for item in _items(cell) if column or "/" in item):
+            with suppress(ValueError):
+                ranges.prefix_range(text)
+                where = f'the column "{heading}"' if heading else "a column with no heading"
+                hint = "move it to the prefix column, with quotes around a list, or take it out"
+                raise RowError(line, f"{text} is in {where}, which isn't read for prefixes", hint)
+
+
 def _sheet(table: Table) -> Mapping:
     """Rows of one name make one entry. A row with ports is a service, and so is a group of services."""
     columns = _columns(table)
-    rows = [
-        (line, defaultdict(str, {column: cells[index] for column, index in columns.items()}))
-        for line, cells in table.rows
-    ]
+    rows = []
+    for line, cells in table.rows:
+        _refuse_strays(table.header, line, cells)
+        rows.append((line, defaultdict(str, {column: cells[index] for column, index in columns.items()})))
     services = {fold(row["name"]) for _, row in rows if row["ports"]}
     services |= {fold(group) for _, row in rows if row["ports"] for group in _items(row["groups"])}
     sections: dict[str, dict[str, Mapping]] = {"endpoints": {}, "services": {}}

@@ -83,6 +83,7 @@ def test_any_name_reads_back_as_itself(name):
         ("deny from kiosks", 6, "expected a name"),
         ("limit any for kiosks", 21, '"max"'),
         ("limit any max 5 MBps", 17, "bytes a second"),
+        ("quota any max 5 Gb per day", 17, "reads as bits"),
         ("limit any max 5 mbit", 17, "unknown unit"),
         ("limit any max 1,000 Mbps", 16, 'unexpected ","'),
         ("quota any max 1 GB per year", 24, "unknown period"),

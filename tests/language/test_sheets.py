@@ -130,3 +130,22 @@ def test_an_inventory_includes_exports_and_a_mistake_names_their_file(tmp_path):
 def test_a_policy_file_saved_on_windows_reads_the_same(tmp_path):
     (tmp_path / "a.eni").write_bytes('\ufeff\r\nPOLICY "café" {\r\n\tAllow\xa0ssh FROM kiosks \r\n\r\n}'.encode())
     assert load_policies(tmp_path / "a.eni") == parse('policy "café" {\nallow ssh from kiosks\n}')
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("name,prefix,IPv6 range\nlab,10.0.0.0/8,2001:db8::/32", '2001:db8::/32 is in the column "ipv6 range"'),
+        ("name,prefix,,kind\nlab,10.0.0.0/8,11.0.0.0/8,site", "11.0.0.0/8 is in a column with no heading"),
+        ("name,prefix,aliases,group\nlab,10.0.0.1,10.0.0.2", '10.0.0.2 is in the column "aliases"'),
+    ],
+)
+def test_a_prefix_in_another_column_is_not_lost(text, words):
+    with pytest.raises(InputError, match=f"a.csv:2: {words}"):
+        parse_inventory(text, "a.csv")
+
+
+def test_other_words_for_except_and_group_are_read_and_a_gateway_is_passed_over():
+    text = "name,prefix,Excluding,Member of,Gateway\nlab,10.0.0.0/8,10.1.0.0/16,campus,10.0.0.1"
+    lab, campus = parse_inventory(text, "a.csv").endpoints
+    assert (lab.prefixes, lab.except_, campus.members) == (("10.0.0.0/8",), ("10.1.0.0/16",), ("lab",))

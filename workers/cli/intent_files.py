@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, NoReturn, TypeVar
@@ -72,18 +74,32 @@ def _fields(path: Path, text: str) -> Fields:
     # Not splitlines(), which also breaks at characters that an intent may hold.
     lines = io.StringIO(text, newline=None).readlines()
     filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
-    if suffix in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith('{"'):
+    if suffix in (".jsonl", ".ndjson", ".json") or re.match(r'\s*(\[\s*)?{\s*"', text):
         return ((number, _json_object(path, number, line)) for number, line in filled)
     return ((number, {"text": line}) for number, line in filled)
 
 
 def _json_object(path: Path, number: int, line: str) -> dict[str, Any]:
     hint = 'JSON Lines has one object on each line, such as {"id": "1", "text": "Block telnet"}.'
+    if line.startswith("["):
+        _fail(path, number, "this line is not a JSON object, but starts a list", hint)
     try:
-        value = json.loads(line)
+        value = json.loads(line, object_pairs_hook=_unrepeated)
+        if isinstance(value, dict):
+            return _unrepeated([(key.strip().lower(), item) for key, item in value.items()])
+    except KeyError as error:
+        _fail(path, number, f"the key {error} appears twice")
     except (ValueError, RecursionError) as error:
         _fail(path, number, f"this line is not JSON: {getattr(error, 'msg', error)}", hint)
-    return value if isinstance(value, dict) else _fail(path, number, "this line is not a JSON object", hint)
+    return _fail(path, number, "this line is not a JSON object", hint)
+
+
+def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON's own rule would keep the last of two texts, and lose the first."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise KeyError(key)
+    return dict(pairs)
 
 
 def _csv_fields(path: Path, text: str) -> Fields:
@@ -92,6 +108,8 @@ def _csv_fields(path: Path, text: str) -> Fields:
         hint = "Add a header row such as `id,text`. A file with one intent a line and no header can be named .txt."
         _fail(path, None, 'no column is headed "text" or "intent"', hint)
     column = next(table.header.index(name) for name in TEXT_COLUMNS if name in table.header)
+    if table.header.count(table.header[column]) > 1:
+        _fail(path, table.line, f'two columns are headed "{table.header[column]}"', "Rename the one that isn't meant.")
     id_column = table.header.index("id") if "id" in table.header else None
     try:
         for line, cells in table.rows:
