@@ -35,10 +35,14 @@ def load_inventory(path: Path | None) -> Inventory:
     if path is None:
         return Inventory()
     document = _document(read_text(path), str(path))
-    included = document.pop("include", None) or []
-    for name in included if isinstance(included, list) else [included]:
-        _include(document, path, name)
+    for file in _take_includes(document, path):
+        _include(document, file)
     return _validated(document, str(path))
+
+
+def inventory_files(path: Path | None) -> list[Path]:
+    """The files that `load_inventory` reads."""
+    return [path, *_take_includes(_document(read_text(path), str(path)), path)] if path else []
 
 
 def parse_inventory(text: str, file: str = "inventory.yaml") -> Inventory:
@@ -69,10 +73,15 @@ def _document(text: str, file: str) -> Mapping:
     return document
 
 
-def _include(document: Mapping, path: Path, name: object) -> None:
-    if not isinstance(name, str) or "\0" in name:
-        raise _refusal(str(path), '"include" takes the names of files')
-    file = path.parent / name
+def _take_includes(document: Mapping, path: Path) -> Iterator[Path]:
+    included = document.pop("include", None) or []
+    for name in included if isinstance(included, list) else [included]:
+        if not isinstance(name, str) or "\0" in name:
+            raise _refusal(str(path), '"include" takes the names of files')
+        yield path.parent / name
+
+
+def _include(document: Mapping, file: Path) -> None:
     for section, entries in _document(read_text(file), str(file)).items():
         own = document.get(section) or []
         if section not in _SECTIONS or not isinstance(entries, list | None):
@@ -92,7 +101,7 @@ def _validated(document: Mapping, file: str) -> Inventory:
     if fields.get("version") == "1":
         fields["version"] = 1
     if isinstance(default := fields.get("default"), str):
-        fields["default"] = default.lower()
+        fields["default"] = default.strip().lower()
     refuse(_size_mistakes(fields))
     try:
         inventory = Inventory.model_validate(fields)

@@ -72,6 +72,7 @@ def test_decide_prints_the_action_then_the_rule(eni, question, answer):
         ("decide a.eni --from 10.1.0.9 --to ledger --service ssh --at noon", "not an ISO time"),
         ("compile a.eni --to python -o a.eni", "one of the inputs"),
         ("compile a.eni --to python -o absent/a.py", "absent"),
+        ("check a.eni --guards a.eni", "no policies are left"),
         ("check a.eni --inventory absent.yaml", "absent.yaml"),
     ],
 )
@@ -91,7 +92,74 @@ def test_compiling_an_empty_file_does_not_pass_in_silence(eni):
     assert eni("compile a.eni --to json", "").stderr == "a.eni: no rules, so the output decides nothing\n"
 
 
-def test_these_commands_load_no_model_or_server_library():
-    script = "import sys, workers.cli.policies; print(*sys.modules)"
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+
+
+def test_compile_says_that_a_rule_matches_nothing(eni):
+    result = eni("compile a.eni --to nftables", "deny ssh from kiosks to probes")
+    assert (result.exit_code, result.stderr.split(": ")[:2]) == (0, ["a.eni:1:1", "this can never match"])
+
+
+def test_compile_never_overwrites_an_included_inventory(eni):
+    write({"top.yaml": "include: more.csv", "more.csv": "name,prefix\nlab,10.0.0.0/8"})
+    result = eni("compile a.eni --inventory top.yaml --to json -o more.csv", "deny ssh")
+    assert (result.exit_code, Path("more.csv").read_text()) == (2, "name,prefix\nlab,10.0.0.0/8")
+
+
+def test_decide_and_compile_take_the_files_that_check_does(eni):
+    write({"all/a.eni": "allow any", "all/b.eni": "deny ssh"})
+    assert eni("decide all --from 10.1.0.9 --to ledger --service ssh").stdout == "deny\nall/b.eni:1: deny ssh\n"
+    policies = json.loads(eni("compile all all/b.eni --to json").stdout)["policies"]
+    assert [rule["text"] for policy in policies for rule in policy["rules"]] == ["allow any", "deny ssh"]
+    write({"all/c.eni": "alow ssh"})
+    assert eni("compile all --to json").exit_code == 2
+
+
+def test_a_file_of_guards_that_is_empty_protects_nothing_and_says_so(eni):
+    write({"guards.eni": "# none yet"})
+    result = eni("check a.eni --guards guards.eni")
+    assert (result.exit_code, "holds no guards" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "codes"),
+    [
+        ("old/cap.eni raise.eni", 1, ["contradiction"]),
+        ("raise.eni --against old", 0, []),
+        ("empty.eni --against old", 1, ["no-effect"]),
+        ("both/raise.eni --against both", 1, ["unapplied"]),
+        ("old lift.eni", 0, ["unapplied"]),
+        ("old lift.eni --guards raise.eni", 1, ["unapplied"]),
+        ("lifted/lift.eni --against lifted", 1, ["unapplied"]),
+    ],
+)
+def test_check_passes_no_change_that_would_not_happen(eni, arguments, status, codes):
+    cap, higher, lift = "limit any to kiosks max 2 Mbps", "limit any to kiosks max 5 Mbps", "remove limit any to kiosks"
+    write({f"{folder}/cap.eni": cap for folder in ("old", "both", "lifted")})
+    write({"raise.eni": higher, "both/raise.eni": higher, "lift.eni": lift, "lifted/lift.eni": lift, "empty.eni": ""})
+    result = eni(f"check {arguments} --json")
+    assert (result.exit_code, [json.loads(line)["code"] for line in result.stdout.splitlines()]) == (status, codes)
+
+
+def test_stored_policies_inside_the_folder_of_the_change_stay_stored(eni):
+    write({"old/a.eni": "allow ssh"})
+    plan = json.loads(eni("check . --against old --json-plan", "allow dns").stdout)
+    assert [rule["text"] for rule in plan["added"]] == ["allow dns"]
+
+
+def test_these_commands_load_no_model_or_server_library(tmp_path):
+    script = f"""
+import sys
+from workers.cli.main import main
+for line in ("check", "compile --to nftables", "decide --from 10.1.0.9 --to ledger --service ssh"):
+    main([*line.split(), {str(tmp_path / "a.eni")!r}, "--inventory", {INVENTORY!r}], standalone_mode=False)
+print(*sys.modules)
+"""
+    (tmp_path / "a.eni").write_text("deny ssh")
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=Path(__file__).parents[2]).split()
-    assert {"torch", "transformers", "onnxruntime", "numpy", "celery", "redis", "qdrant_client"}.isdisjoint(loaded)
+    assert {"torch", "transformers", "onnxruntime", "numpy", "celery", "redis", "qdrant_client", "aerleon"}.isdisjoint(
+        loaded
+    )

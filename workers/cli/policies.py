@@ -2,31 +2,32 @@
 
 import gc
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 import click
 
 from pipeline.language import checker, evaluator, ranges
 from pipeline.language.evaluator import Address, Packet
-from pipeline.language.inventory import load_inventory
+from pipeline.language.inventory import inventory_files, load_inventory
 from pipeline.language.names import GroupSort, Names
 from pipeline.language.parser import load_policies, policy_files
 from pipeline.language.printer import print_rule, string
 from pipeline.output.targets import TARGETS, compile_policies
-from schemas.analysis import Finding
+from schemas.analysis import Finding, Plan
 from schemas.diagnostic import Diagnostic, InputError
-from schemas.policy import Policy
+from schemas.policy import Policy, Removal
 from workers.cli.terminal import printable
 
 _MAX_PORTS = 16
 """A service with more ports than this is a question about a range, not about one connection."""
 
-_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 _file_or_folder = click.Path(exists=True, path_type=Path)
+_files = click.argument("files", nargs=-1, required=True, type=_file_or_folder, metavar="FILE...")
 _inventory = click.option(
     "--inventory",
     type=click.Path(path_type=Path),
@@ -37,7 +38,7 @@ _inventory = click.option(
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=_file_or_folder, metavar="FILE...")
+@_files
 @_inventory
 @click.option(
     "--against", type=_file_or_folder, help="Plan the files as a change to the policies in this file or folder."
@@ -64,16 +65,23 @@ def check(
         click.get_current_context().call_on_close(gc.enable)
     names = Names(load_inventory(inventory))
     unread: list[Diagnostic] = []
-    # A file counts once, and in one role, though a folder that is given for another role holds it.
-    seen: set[Path] = set()
-    invariants, policies, stored = (_read(paths, seen, unread) for paths in ([guards], files, [against]))
+    roles = _share_out([guards], files, [against])
+    invariants, policies, stored = (_read(paths, unread) for paths in roles)
+    if not roles[1]:
+        raise _bad("--guards", "these are the files to check as well, so no policies are left")
+    if guards and not unread and not any(policy.rules for policy in invariants):
+        raise _bad("--guards", f"{guards} holds no guards")
     if unread and (against or guards):
         # With part of the picture missing, a plan or a guard's verdict would be about other policies than these.
         findings, text = [*map(as_finding, unread)], None
     elif against:
-        findings, text = _plan(policies, stored, names, invariants, json_plan)
+        # Git keeps both the old file and the new one, so there nothing takes another rule's place.
+        kept = {file.resolve() for file in policy_files(against)}
+        beside = {str(file) for file in roles[1] if file.resolve() in kept}
+        findings, text = _plan(policies, stored, names, invariants, beside, json_plan)
     else:
         findings, text = [*map(as_finding, unread), *analyse(policies, names, invariants)], None
+        findings += map(as_finding, _unapplied(policies, "error" if guards else "note"))
     has_failed = any(finding.severity != "note" for finding in findings)
     if text is not None and (json_plan or not as_json):
         click.echo(text if json_plan else printable(text))
@@ -90,20 +98,71 @@ def check(
         raise click.exceptions.Exit(1)
 
 
-def _read(paths: Iterable[Path | None], seen: set[Path], unread: list[Diagnostic]) -> list[Policy]:
+def _share_out(*roles: Iterable[Path | None]) -> list[list[Path]]:
+    """Each role's files. A file counts once, for the path that names it most closely, and then for the first role."""
+    given = [(role, path) for role, paths in enumerate(roles) for path in paths if path]
+    found = [(role, path, policy_files(path)) for role, path in given]
+    closest_first = sorted(found, key=lambda one: -len(one[1].resolve().parts))
+    owners: dict[Path, int] = {}
+    for role, _, files in closest_first:
+        for file in files:
+            owners.setdefault(file.resolve(), role)
+    shares: list[dict[Path, Path]] = [{} for _ in roles]
+    for role, _, files in found:
+        shares[role] |= {file.resolve(): file for file in files if owners[file.resolve()] == role}
+    return [[*share.values()] for share in shares]
+
+
+def _read(files: Iterable[Path], unread: list[Diagnostic]) -> list[Policy]:
     policies: list[Policy] = []
-    for file in (file for path in paths if path for file in policy_files(path)):
-        if file.resolve() not in seen:
-            seen.add(file.resolve())
-            try:
-                policies += load_policies(file)
-            except InputError as error:
-                unread += error.diagnostics
+    for file in files:
+        try:
+            policies += load_policies(file)
+        except InputError as error:
+            unread += error.diagnostics
     return policies
 
 
+def _read_all(files: Iterable[Path]) -> list[Policy]:
+    unread: list[Diagnostic] = []
+    policies = _read(files, unread)
+    if unread:
+        raise InputError(*unread)
+    return policies
+
+
+def _unapplied(policies: Sequence[Policy], severity: Literal["error", "note"]) -> Iterator[Diagnostic]:
+    for rule in (rule for policy in policies for rule in policy.rules if isinstance(rule, Removal)):
+        message = f"`{print_rule(rule)}` is a change, and was not applied to the other rules"
+        found = rule.place.diagnostic("unapplied", message, "plan it with --against")
+        yield found.model_copy(update={"severity": severity})
+
+
+def _refuse_displacing(plan: Plan, change: Sequence[Policy], beside: set[str]) -> Plan:
+    """`beside` are the files of the change that lie among the stored ones."""
+    from pipeline.language.analysis.findings import as_finding
+
+    hint = "edit or delete the old rule in its own file"
+    idle = {(entry.rule.file, entry.rule.line) for entry in plan.no_effect}
+    errors = [
+        as_finding(rule.place.diagnostic("unapplied", f"`{print_rule(rule)}` removes nothing from a file", hint))
+        for policy in (() if plan.errors else change)
+        for rule in policy.rules
+        if isinstance(rule, Removal) and rule.place.file in beside and (rule.place.file, rule.place.line) not in idle
+    ]
+    for old, new in ((pair.old, pair.new) for pair in plan.replaced if pair.new.file in beside):
+        message = f"`{new.text}` doesn't replace `{old.text}`, which stays at {old.file}:{old.line}"
+        errors.append(
+            Finding(code="unapplied", message=message, file=new.file, line=new.line, hint=hint, rule=new, others=(old,))
+        )
+    if not errors:
+        return plan
+    refusals = (*plan.refusals, "The old rules stay in their files.")
+    return plan.model_copy(update={"approvable": False, "refusals": refusals, "errors": (*plan.errors, *errors)})
+
+
 def _plan(
-    change: list[Policy], stored: list[Policy], names: Names, guards: list[Policy], as_json: bool
+    change: list[Policy], stored: list[Policy], names: Names, guards: list[Policy], beside: set[str], as_json: bool
 ) -> tuple[list[Finding], str | None]:
     from pipeline.language.analysis.planner import Planner
     from pipeline.language.analysis.report import plan_findings, render_plan
@@ -112,11 +171,15 @@ def _plan(
         plan = Planner(stored, names, guards).plan(change, limit=None).plan
     except InputError as error:
         return [found for found in error.diagnostics if isinstance(found, Finding)], None
-    return plan_findings(plan), json.dumps(plan.model_dump(mode="json")) if as_json else render_plan(plan)
+    plan = _refuse_displacing(plan, change, beside)
+    findings = plan_findings(plan)
+    if not plan.approvable and all(found.severity == "note" for found in findings):
+        findings.append(Finding(code="no-effect", severity="warning", message=" ".join(plan.refusals)))
+    return findings, json.dumps(plan.model_dump(mode="json")) if as_json else render_plan(plan)
 
 
 @click.command()
-@click.argument("file", type=_file)
+@_files
 @_inventory
 @click.option("--from", "source", required=True, metavar="IP", help="Who opens the connection: an address or a name.")
 @click.option("--to", "destination", required=True, metavar="IP", help="An address or a name.")
@@ -126,7 +189,7 @@ def _plan(
 @click.option("--from-name", multiple=True, metavar="NAME", help="Likewise, an endpoint without addresses.")
 @click.option("--to-name", multiple=True, metavar="NAME", help="Likewise, for the destination.")
 def decide(
-    file: Path,
+    files: tuple[Path, ...],
     inventory: Path | None,
     source: str,
     destination: str,
@@ -138,7 +201,7 @@ def decide(
 ) -> None:
     """Print allow, deny or none for a connection, then the rule that decided."""
     names = Names(load_inventory(inventory))
-    policies = load_policies(file)
+    policies = _read_all(_share_out(files)[0])
     if errors := [found for found in checker.check(policies, names) if found.severity == "error"]:
         raise InputError(*errors)
     sender, sender_names = _end(source, from_name, names, "--from")
@@ -156,27 +219,32 @@ def decide(
     if decision.rule and decision.policy:
         name, priority = decision.policy.name, decision.policy.priority
         owner = "" if name is None else f"  (policy {string(name)}, priority {priority})"
-        click.echo(printable(f"{file}:{decision.rule.place.line}: {print_rule(decision.rule)}{owner}"))
+        place = decision.rule.place
+        click.echo(printable(f"{place.file}:{place.line}: {print_rule(decision.rule)}{owner}"))
     else:
         default = names.inventory.default
         click.echo("no rule matches" + (f"; the inventory's default is {default}" if default else ""))
 
 
 @click.command("compile")
-@click.argument("file", type=_file)
+@_files
 @_inventory
 @click.option("--to", "target", required=True, type=click.Choice(list(TARGETS), case_sensitive=False))
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="[default: standard output]")
-def compile_(file: Path, inventory: Path | None, target: str, output: Path | None) -> None:
-    """Compile a policy file to code or data."""
-    policies = load_policies(file)
-    code = compile_policies(policies, Names(load_inventory(inventory)), target).encode()
+def compile_(files: tuple[Path, ...], inventory: Path | None, target: str, output: Path | None) -> None:
+    """Compile the files, taken together, to code or data."""
+    (sources,) = _share_out(files)
+    policies, names = _read_all(sources), Names(load_inventory(inventory))
+    code = compile_policies(policies, names, target).encode()
+    # A device gets no line for a rule that matches nothing.
+    for warning in checker.check(policies, names):
+        click.echo(printable(str(warning)), err=True)
     if not any(policy.rules for policy in policies):
-        click.echo(printable(f"{file}: no rules, so the output decides nothing"), err=True)
+        click.echo(printable(f"{', '.join(map(str, files))}: no rules, so the output decides nothing"), err=True)
     if output is None:
         click.echo(code, nl=False)
         return
-    if output.exists() and any(output.samefile(path) for path in (file, inventory) if path):
+    if output.exists() and any(output.samefile(path) for path in (*sources, *inventory_files(inventory))):
         raise _bad("--output", f"{output} is one of the inputs")
     try:
         output.write_bytes(code)
