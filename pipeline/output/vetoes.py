@@ -49,8 +49,14 @@ _PER_HOST = re.compile(
     r"|[RV]\d each\b(?! way| dir| day| week| month| hour| cal)"
 )
 _SHARED = any_of("in_total shared combined aggregate as_a_whole altogether collectively")
-_DOWN = any_of("download* downstream dl (?:they|it)_(?:receives?|pulls?)")
-_UP = any_of("upload* upstream ul (?:they|it)_(?:sends?|push(?:es)?)")
+_ENDS_A_PHRASE = r"(?= ,|$| W\d| and| each\b(?! dir)| per| for| max)"
+_DOWN = re.compile(
+    either("download* downstream dl inbound (?:they|it)_(?:receives?|pulls?)") + rf"|[RV]\d (?:down|in){_ENDS_A_PHRASE}"
+)
+_UP = re.compile(
+    either("upload* upstream ul outbound (?:they|it)_(?:sends?|push(?:es)?)") + rf"|[RV]\d (?:up|out){_ENDS_A_PHRASE}"
+)
+_AND_BACK = any_of("and_(?:back|vice) (?:both|either)_(?:ways?|directions?) bi-?directional*")
 _BOTH_WAYS = any_of("both either vice back reverse bidirectional* two-way each_way each_other each_direction round")
 _A_DIRECTION = re.compile(
     either(
@@ -181,6 +187,8 @@ def _direction(said: str, rules: Sequence[str]) -> Iterator[str]:
     for role, sign in _OPENED_BY_THE_OTHER.items():
         if any(party in _ends(rule, role) for party in sign.findall(said) for rule in opened):
             yield "It is the client that opens a connection, and the draft has the server open it."
+    if len(rules) == 1 and drafted and _AND_BACK.search(said) and not _NEGATES.search(said):
+        yield "The intent is about both directions, and the draft about one."
     if len(rules) > 1 or not flows or _BOTH_WAYS.search(said):
         return
     (rule,) = flows
@@ -199,7 +207,7 @@ def _direction(said: str, rules: Sequence[str]) -> Iterator[str]:
     if not rule.startswith(_AMOUNTS):
         if not destinations and received & sources:
             yield "The intent names a destination, and the draft makes it the source."
-    elif len(named) == 1 and (sources or destinations) and not _A_DIRECTION.search(said):
+    elif len(named) == 1 and (sources or destinations) and not (_A_DIRECTION.search(said) or _DOWN.search(said)):
         yield "The draft is about one direction, and the intent names none."
     elif bool(down := _DOWN.search(said)) != bool(_UP.search(said)):
         if re.search(r" (?:for|between) ", rule):
