@@ -119,9 +119,11 @@ _NAMELESS = {
 }
 _NOBODY = re.compile(
     rf"\b(?:allow|let|give|grant) (?:me|him|her)\b(?! know)|\bfor (?:my|these|those|some) {_SOON_A_HANDLE}"
+    r"|S\d (?:for (?:me|us|them|others|the (?:rest|others))|t?here|internally|externally|locally)$"
 )
 _MODIFIED = re.compile(
     rf"(?:{either('some certain most new old file')} (?:of the )?)E\d"
+    r"|\b(?:allow|let|permit|block|for|from) (?:one|another|(?:the )?other) E\d+(?!.*\b(?:another|other)\b)(?= to |$)"
     rf"|E\d+ (?:{either('replicas? standby mirror clone')}|[b-z](?= to | from |$))"
 )
 _A_NOUN = (
@@ -133,6 +135,9 @@ _UNNAMED_ITEM = re.compile(
 )
 _VIA = re.compile(r"\b(?:via|through|over) (?:the )?([EM]\d+)")
 _AVOIDING = re.compile(r"\b(?:avoid\w*|bypass\w*|without (?:it )?\w+ing) (?:the )?([EM]\d+)")
+_COMING_IN = re.compile(rf"(?:S\d+ in(?:bound)?|\b(?:inbound|incoming) S\d+) (?:for|on|at) {_NAME}")
+_ONLY_THERE = re.compile(rf"\bfrom {_NAME} (?:only to |to (?=(?:the )?E\d+ only\b(?! W| on| via| over)))|\bonly W\d")
+_NOT_IN_A_STATE = re.compile(r"(?:\bnot|n't|no longer) (up|down)\b")
 _COMPLEMENT = re.compile(r"(?:\boutside (?:of )?(?:the )?|\bnon[ -]|!)E\d")
 
 
@@ -204,6 +209,7 @@ def _direction(said: str, rules: Sequence[str]) -> Iterator[str]:
     ):
         yield "The intent is about both directions, and the draft about one."
     received = set(re.findall(rf"\b(?:traffic|connections|packets|destined) (?:to|into|towards) {_NAME}", said))
+    received.update(_COMING_IN.findall(said))
     if not rule.startswith(_AMOUNTS):
         if not destinations and received & sources:
             yield "The intent names a destination, and the draft makes it the source."
@@ -242,6 +248,8 @@ def _scope(said: str, rules: Sequence[str]) -> Iterator[str]:
         yield "The intent has a condition, and the draft has none."
     if _ONLY.search(said) and all(rule.startswith("allow") for rule in rules):
         yield 'The intent says "only", and the draft denies nothing else.'
+    if " from any except " in drafted and _ONLY_THERE.search(said) and len(re.findall(r"\bonly\b", said)) == 1:
+        yield 'The intent\'s "only" may be about a time or a destination, and the draft makes it about the source.'
 
 
 def _buckets(said: str, rules: Sequence[str]) -> Iterator[str]:
@@ -276,6 +284,10 @@ def _wording(said: str, rules: Sequence[str]) -> Iterator[str]:
     for form, words in _NEEDS.items():
         if any(form in rule for rule in rules) and not words.search(said):
             yield f'The draft says "{form.strip()}", and the intent doesn\'t.'
+    if any(f" is {state} " in rule for state in _NOT_IN_A_STATE.findall(said) for rule in rules):
+        yield "The intent negates a state, and the draft doesn't."
+    if len(rules) == 1 and re.search(r"\bthe same (?:for|to|from)\b", said) and rules[0].split()[1] == "any":
+        yield 'The intent says "the same" as something that isn\'t in it.'
     for hop, place in re.findall(r"([EM]\d+) (first|last)\b", said):
         paths = [rule.split(" via ")[1].split(" during")[0].split(", ") for rule in rules if " via " in rule]
         if any(hop in path and path[0 if place == "first" else -1] != hop for path in paths):
