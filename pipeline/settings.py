@@ -1,8 +1,10 @@
 """Every setting, each read from the environment variable `ENI_<NAME>`."""
 
+import re
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_core import ErrorDetails
@@ -41,7 +43,7 @@ class Settings(BaseSettings):
     redis_url: str = Field("redis://127.0.0.1:6379/0", pattern=r"^rediss?://.", repr=False)
     redis_prefix: str = Field("eni", pattern=r"^[A-Za-z0-9_.-]+$")
     """Starts every Redis key, so that deployments and tests can share a server."""
-    qdrant_url: str | None = None
+    qdrant_url: str | None = Field(None, repr=False)
     """With none, each process keeps its own index in memory."""
     embedder: str = "Xenova/all-MiniLM-L6-v2"
     """A name on the Hugging Face hub, or a folder."""
@@ -67,6 +69,17 @@ class Settings(BaseSettings):
     step_timeout: float = Field(900, ge=2, le=86_400)
     """Seconds after which a worker whose step hasn't returned ends itself."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("redis_url", "amqp_url", "qdrant_url", "gateway_url", "vllm_url", "webhook_urls")
+    @classmethod
+    def _has_sound_ports(cls, urls: str | None) -> str | None:
+        try:
+            for url in re.split(r"[\s,]+(?=https?://)", urls or ""):
+                _ = urlsplit(url.strip()).port
+        except ValueError:
+            # The library's own message would quote a part of the password.
+            raise ValueError("check its port, and percent-encode its password") from None
+        return urls
 
     @field_validator("webhook_secret")
     @classmethod

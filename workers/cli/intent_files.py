@@ -43,7 +43,7 @@ def read_records(path: Path, shape: type[Shape]) -> list[Shape]:
     """The whole file, so that a fault on its last line is found before any work is done. `-` is standard input."""
     records: list[Shape] = []
     lines: dict[str, int] = {}
-    for line, fields in _fields(path, _text(path)):
+    for line, fields in _fields(path, read_input(path)):
         given = {name: value for name, value in fields.items() if value is not None}
         try:
             record = shape.model_validate({"id": line, **given})
@@ -55,7 +55,7 @@ def read_records(path: Path, shape: type[Shape]) -> list[Shape]:
     return records or _fail(path, None, "there are no intents in this file")
 
 
-def _text(path: Path) -> str:
+def read_input(path: Path) -> str:
     try:
         text = (sys.stdin.buffer.read() if path == Path("-") else path.read_bytes()).decode("utf-8-sig")
     except OSError as error:

@@ -8,7 +8,7 @@ inventory_option = click.option(
     "--inventory",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="The network's names, as YAML or JSON. [default: ENI_INVENTORY]",
+    help="The network's names, as YAML, JSON or CSV. [default: ENI_INVENTORY]",
 )
 engine_option = click.option(
     "--engine",

@@ -325,11 +325,9 @@ def _propose(client: "StoreClient", report: "Report", dry_run: bool, **fields: A
 
 
 def _text(text: str | None, file: Path | None) -> str:
-    from pipeline.language.document import read_text
+    from workers.cli.intent_files import read_input
 
-    if file is None:
-        return text or ""
-    return sys.stdin.read() if file == Path("-") else read_text(file)
+    return read_input(file) if file else text or ""
 
 
 def _inventory(file: Path | None) -> str | None:

@@ -14,7 +14,7 @@ import click
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.messages import Intent, Translation
 from schemas.submissions import Submission
-from workers.cli.intent_files import _text
+from workers.cli.intent_files import read_input
 from workers.cli.job import job_options, read_job
 from workers.cli.options import inventory_option
 from workers.cli.service import connected
@@ -54,7 +54,7 @@ def submit(
         raise click.BadParameter("nan is not a number of seconds.", param_hint="--timeout")
     if policy and rest["file"] and rest["text"] is None:
         # A policy file is one submission, not one a line.
-        rest |= {"file": None, "text": _text(rest["file"])}
+        rest |= {"file": None, "text": read_input(rest["file"])}
     job = read_job(**rest)
     settings = load_settings(inventory=inventory, gateway_url=url)
     own_names = Names(load_inventory(settings.inventory)) if settings.inventory or not job.target else None
