@@ -35,8 +35,10 @@ _ASKS_TOO = any_of("must should shall as_well too_?$ stays? remains? also may ca
 _RETRACTS = re.compile(
     either(
         """never_?mind cancel_that hold_off (?:do_not|don't)_(?:apply|do|action|bother) (?:this|it|that)_expires
-        forget_(?:it|about_it|I) (?:was|were)_going_to_(?:ask|request) no_need_(?:now|any_?more|after_all)"""
-    ),
+        forget_(?:it|about_it|I) (?:was|were)_going_to_(?:ask|request) no_need_(?:now|any_?more|after_all)
+        (?:just|only)_(?:kidding|joking)"""
+    )
+    + r"|^(?:old rule|example):|^currently,? we\b[^.]*$",
     re.IGNORECASE,
 )
 _SECOND_THOUGHTS = re.compile(
@@ -62,6 +64,18 @@ _STANDS_FOR_A_PARTY = re.compile(
     rf"{_RULE_VERBS.pattern} (?:what |all |anything )?(?:its|their|them|they|it (?:sends|takes|gets|pulls))\b",
     re.IGNORECASE,
 )
+_FOR_SOMEBODY = re.compile(
+    r"\b(?:I|we) need \S+(?: access)? to (?!be\b)|\bsource:? (?:is )?(?:tb[cd]|to (?:follow|be)|unknown)"
+    r"|\b(?:this|it) is for (?:the|our|an?) \w+(?:s|team)\b|\bneeds? access\W*[.,;]|\bfor the attached"
+    r"|^(?!\w*ss:)[a-z]+s:",
+    re.IGNORECASE,
+)
+_EVERYONE = re.compile(either("any* all every* world public open"), re.IGNORECASE)
+_SPARES_A_DIRECTION = re.compile(
+    either(r"(?:up|down)loads?_(?:are|is|stays?|remains?)_(?:un\w+ed|fine|as|free|not)"), re.IGNORECASE
+)
+_NEXT_COMMAND = re.compile(rf"[.!] +{_RULE_VERBS.pattern}([^.!]*)", re.IGNORECASE)
+_CARRIES_ON = re.compile(either("same too also as_well then that those these during it them likewise"), re.IGNORECASE)
 _BOX = re.compile(r"fire ?wall|\bfw\b|filter|gateway|router|switch", re.IGNORECASE)
 
 
@@ -108,10 +122,28 @@ def passed_over(reading: Reading) -> Iterator[str]:
         yield "The intent withdraws, postpones or only asks about something."
     if (thought := _SECOND_THOUGHTS.search(text)) and not _is_replaced(reading, thought):
         yield "The intent takes something back, and the draft may not."
+    unsourced = any(re.match(r"allow(?!.* (?:from|for|between) )", rule) for rule in reading.rules)
+    if unsourced and _FOR_SOMEBODY.search(text) and not _EVERYONE.search(text):
+        yield "The intent is for someone who has no name in it, and the draft is for everyone."
+    if _SPARES_A_DIRECTION.search(text) and any(re.match("limit .* for ", rule) for rule in reading.rules):
+        yield "The intent spares one direction, and the draft limits both."
+    if _spreads_a_time(reading):
+        yield "The draft gives one sentence's time to the next."
     parties = [mention for mention in reading.handles if mention.kind is Kind.ENDPOINT]
     used = [mention for mention in parties if mention in reading.used_mentions]
     if used and parties[0] is not used[0] and _STANDS_FOR_A_PARTY.search(text, parties[0].end, used[0].start):
         yield f'The intent refers back to "{reading.grounded.words(parties[0])}", and the draft leaves that out.'
+
+
+def _spreads_a_time(reading: Reading) -> bool:
+    """ "Block SSH on Sundays. Block FTP." has a time for one rule, where "Sundays only." has it for all."""
+    times = [mention for mention in reading.used_mentions if mention.kind is Kind.WINDOW]
+    if len(reading.rules) < 2 or not times or not all(" during " in rule for rule in reading.rules):
+        return False
+    text = reading.grounded.text
+    in_a_command = _RULE_VERBS.search(re.split(r"[.!] ", text[: times[-1].start].lower())[-1])
+    following = _NEXT_COMMAND.match(text, times[-1].end)
+    return bool(in_a_command and following and not _CARRIES_ON.search(following[1]))
 
 
 def _is_replaced(reading: Reading, thought: re.Match[str]) -> bool:

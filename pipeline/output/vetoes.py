@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from pipeline.output.misreadings import misreadings
 from pipeline.output.omissions import omissions
 from pipeline.output.qualifiers import unsayable
 from pipeline.output.wording import any_of, either
@@ -137,13 +138,23 @@ _VIA = re.compile(r"\b(?:via|through|over) (?:the )?([EM]\d+)")
 _AVOIDING = re.compile(r"\b(?:avoid\w*|bypass\w*|without (?:it )?\w+ing) (?:the )?([EM]\d+)")
 _COMING_IN = re.compile(rf"(?:S\d+ in(?:bound)?|\b(?:inbound|incoming) S\d+) (?:for|on|at) {_NAME}")
 _ONLY_THERE = re.compile(rf"\bfrom {_NAME} (?:only to |to (?=(?:the )?E\d+ only\b(?! W| on| via| over)))|\bonly W\d")
-_NOT_IN_A_STATE = re.compile(r"(?:\bnot|n't|no longer) (up|down)\b")
 _COMPLEMENT = re.compile(r"(?:\boutside (?:of )?(?:the )?|\bnon[ -]|!)E\d")
 
 
 def vetoes(said: str, rules: Sequence[str]) -> Iterator[str]:
     """`said` is the request without its asides. Both it and the rules are in handles."""
-    for check in (_polarity, _direction, _parties, _scope, _buckets, _wording, _verbs, unsayable, omissions):
+    for check in (
+        _polarity,
+        _direction,
+        _parties,
+        _scope,
+        _buckets,
+        _wording,
+        _verbs,
+        unsayable,
+        omissions,
+        misreadings,
+    ):
         yield from check(said, rules)
 
 
@@ -284,10 +295,6 @@ def _wording(said: str, rules: Sequence[str]) -> Iterator[str]:
     for form, words in _NEEDS.items():
         if any(form in rule for rule in rules) and not words.search(said):
             yield f'The draft says "{form.strip()}", and the intent doesn\'t.'
-    if any(f" is {state} " in rule for state in _NOT_IN_A_STATE.findall(said) for rule in rules):
-        yield "The intent negates a state, and the draft doesn't."
-    if len(rules) == 1 and re.search(r"\bthe same (?:for|to|from)\b", said) and rules[0].split()[1] == "any":
-        yield 'The intent says "the same" as something that isn\'t in it.'
     for hop, place in re.findall(r"([EM]\d+) (first|last)\b", said):
         paths = [rule.split(" via ")[1].split(" during")[0].split(", ") for rule in rules if " via " in rule]
         if any(hop in path and path[0 if place == "first" else -1] != hop for path in paths):

@@ -1,0 +1,72 @@
+"""Wordings that a small model tends to read as their commoner neighbours. They only ever stop a draft."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pipeline.output.wording import either
+
+_DO_NOT = r"(?:\bdo not|\bdon'?t|\bnever|\bno need to) "
+_OPENING = r"^(?:please |can you |could you )?"
+_ANY_DRAFT = ""
+
+# What the intent does, its sign in the intent, and the sign of a draft that has missed it. The draft's rules are
+# a line each. Its pattern is formatted with the groups of the intent's.
+_MISREADINGS = (
+    (
+        "says not to set a limit",
+        _DO_NOT + either("cap limit throttle") + r"(?!.*\b(?:below|under|less))",
+        r"\Alimit.*\Z",
+    ),
+    ("says not to reserve", _DO_NOT + either("reserve guarantee") + r"(?!.*\b(?:below|under|less))", r"\Areserve.*\Z"),
+    ("says not to remove a rule", _DO_NOT + either("remove lift delete cancel revoke"), r"\Aremove.*\Z"),
+    ("undoes something", _OPENING + either("undo revert reverse roll_?back") + r" ,", r"\A(?!remove)"),
+    (
+        "denies a whole, and says nothing of its parts",
+        either("not_(?:only|all|every|both)") + r"(?!.* but)",
+        _ANY_DRAFT,
+    ),
+    ("says what isn't needed", either("need_not needn't"), r"\Adeny"),
+    ("forbids something to one party alone", r"^no(?:body| one) but E\d+ (?:is|are) (?:block|den|bar|ban)", "allow"),
+    ("only considers something", _OPENING + either("maybe consider(?=_\\w+ing)") + r"|E\d+ might\b", _ANY_DRAFT),
+    (
+        "asks what is in force",
+        _OPENING + either("check verify confirm test show list") + r"(?! ,)",
+        r"\A(?:allow|deny)",
+    ),
+    ("may report a fault", either("(?:is|are)_(?:being|getting)_(?:blocked|dropped|denied)"), r"\Adeny"),
+    ("negates a state", r"(?:\bnot|n't|no longer) (up|down)\b", " is {0} "),
+    ("refers to something that isn't in it", r"\bthe same (?:for|to|from)\b", r"\A\w+ any.*\Z"),
+    (
+        "is about everyone",
+        either("every(?:one|body)") + r" (?:, )?(?:even|especially|including) (?:the )?(E\d+)",
+        r" (?:from|for) {0}\b",
+    ),
+    (
+        "gives examples, and not a whole list",
+        r"S\d+ (?:, )?etc\b|(?<!S\d )\b(?:protocols|services) (?:like|such as) S\d",
+        _ANY_DRAFT,
+    ),
+    ("limits a direction", r"\b(?:in|out)bound only\b", "deny any except"),
+    ("is about ping", r"\bbe pinged\b", r"(?m)^(?:allow|deny) any"),
+    ("is about both directions", r"<-+>|<=+>|↔", r"\A.* from .* to .*\Z"),
+    ("is about replies, which follow their connection", either("return reply response") + " traffic", r"\Aallow.*\Z"),
+    ("is about two flows", r"\bfrom (?:the )?E\d+ or to\b|\bto (?:the )?E\d+ or from\b", r"\A.* from .* to .*\Z"),
+    ("is about one service inside another", r"\b(S\d+) (?:over|inside|within) (S\d+)", r"(?s)(?=.* {0}\b)(?=.* {1}\b)"),
+    (
+        "measures what is left, and a metric is what is used",
+        either("(?:free|spare|idle|available|unused|remaining)_(?:cpu|memory|ram) (?:cpu|memory|ram)_(?:free|spare)"),
+        r"\b(?:cpu|memory)\b",
+    ),
+    (
+        "tests the hop that it has just named",
+        r"\b(?:via|through|over) (?:the )?([EM]\d+) (?:if|while) it\b",
+        r"\Awhen (?!.*{0}.* then)",
+    ),
+)
+
+
+def misreadings(said: str, rules: Sequence[str]) -> Iterator[str]:
+    """`said` is the request without its asides. Both it and the rules are in handles."""
+    for meaning, sign, missed in _MISREADINGS:
+        if (found := re.search(sign, said)) and re.search(missed.format(*found.groups()), "\n".join(rules)):
+            yield f"The intent {meaning}, and the draft misses that."
