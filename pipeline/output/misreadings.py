@@ -47,6 +47,28 @@ _MISREADINGS = (
         _ANY_DRAFT,
     ),
     ("limits a direction", r"\b(?:in|out)bound only\b", "deny any except"),
+    (
+        "is about one host at a time",
+        r"\b(?:an?|no) E\d+(?! (?:\w+ )?(?:limit|cap|quota|rate|[RSV]\d))|^no [a-z]+(?<!s) (?:should|may|must|can)\b",
+        r"\A(?:limit|quota)(?!.* per host).*\Z",
+    ),
+    (
+        "slows traffic down",
+        either("throttled (?:lower|reduced|slower)_(?:speed|rate)"),
+        r"\Aquota(?s:(?!.*(?:then|limit)))",
+    ),
+    (
+        "picks some of those named",
+        either("(?<!each_)(?<!every_)(?<!any_)(?:one|some)_of_(?:them|these|those)"),
+        _ANY_DRAFT,
+    ),
+    ("asks for access", r"^E\d+ needs? (?:S\d+|access) to (?:the )?E\d+(?: ,|$)", r"\Adeny.*\Z"),
+    (
+        "has its subject open the connection",
+        r"(?:^|, )(?:the )?(E\d+) (?:can|may|needs? to) "
+        r"(?!accept|receive|be)(?:[a-z]+ )?S\d+ from (?:the )?(E\d+)(?! to)",
+        r"\A(?:allow|deny) .* from {1} to {0}\b",
+    ),
     ("is about ping", r"\bbe pinged\b", r"(?m)^(?:allow|deny) any"),
     ("is about both directions", r"<-+>|<=+>|↔", r"\A.* from .* to .*\Z"),
     ("is about replies, which follow their connection", either("return reply response") + " traffic", r"\Aallow.*\Z"),

@@ -23,6 +23,7 @@ _THE_SAME_TRAFFIC = re.compile(
     + rf"|{either('route send steer cap limit throttle prioriti[sz]e force pass put')} it\b"
 )
 _CUT_OFF = re.compile(either("via through from to between and or except at than of the an? avoiding") + r"\W*$")
+_NO_PORT = re.compile(r"\b(?:on|over|to) ports?\W*$")
 _ENDS_AS_IT_MAY = re.compile(
     either("let go goes gets? pass* allow* wave send") + r".* through\W*$|(?:in between|to and from)\W*$"
     r"|" + either("talk* connect* access*")
@@ -46,7 +47,7 @@ def omissions(said: str, rules: Sequence[str]) -> Iterator[str]:
     services = [rule.split()[1] for rule in rules if not rule.startswith(("when", "ensure")) and " except " not in rule]
     if len(set(services)) > 1 and services[-1] == "any" and _THE_SAME_TRAFFIC.search(said):
         yield "The intent goes on about the same service, and the draft about all traffic."
-    if _CUT_OFF.search(said) and not _ENDS_AS_IT_MAY.search(said):
+    if _NO_PORT.search(said) or (_CUT_OFF.search(said) and not _ENDS_AS_IT_MAY.search(said)):
         yield "The intent breaks off."
     if any(map(_TO_ITSELF.search, rules)) and not _AMONG_THEMSELVES.search(said):
         yield "The draft has one party at both ends, and the intent may mean two."

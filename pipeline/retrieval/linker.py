@@ -30,6 +30,7 @@ _AS_A_HOP = re.compile(r"\b(?:via|through|add|insert|remove|by|avoid\w*)(?: the|
 _A_FUNCTION = re.compile(
     r"\b(?:add|insert) (?P<word>(?P<stem>[a-z]{4,})(?:ing|ion))(?= (?:for|to|from|between)\b)", re.I
 )
+_AFTER_AN_AMOUNT = re.compile(r"\d ?[\w/]+,? $")
 _PLACE_NOUN = re.compile(r" (?:site|office|branch|slice|network|subnet|server|host|router|link|node)\b", re.I)
 
 
@@ -213,6 +214,10 @@ def _is_a_figure_of_speech(text: str, match: Match, others: Sequence[Match]) -> 
         return pinged or text[match.end :].lower().startswith(" time")
     if singular(word) == "server":
         return any(_is_of(Kind.SERVICE, other) and other.end + 1 == match.start for other in others)
+    if word in ("max", "min", "maximum", "minimum"):
+        written_plainly = text[match.start : match.end].islower()
+        beside_an_amount = _AFTER_AN_AMOUNT.search(text[: match.start][-16:]) or text[match.end :][1:2].isdigit()
+        return written_plainly and bool(beside_an_amount)
     if word == "hr":
         return text[: match.start].lower().endswith(("per ", "b/"))
     return bool(match.cost) and _is_of(Kind.SERVICE, match) and word in request_words()

@@ -111,3 +111,13 @@ def test_mentions_never_overlap_and_each_lies_in_a_part(ground, text):
     edges = [edge for mention in grounded.mentions for edge in (mention.start, mention.end)]
     assert edges == sorted(edges)
     assert all(any(part.holds(mention.start) for part in grounded.parts) for mention in grounded.mentions)
+
+
+def test_a_name_that_is_an_everyday_word_is_not_linked_beside_an_amount():
+    retriever = Retriever(Names(Inventory(endpoints=[Endpoint(name="plan-max", aliases=["Max"])])))
+    found = [values(retriever.ground(Intent(id="1", text=text))) for text in ("20 Mbps max", "cap Max at 20 Mbps")]
+    assert found == [["20 Mbps"], ["plan-max", "20 Mbps"]]
+
+
+def test_a_ticket_may_open_a_command_with_no_colon(ground):
+    assert ground("OPS-7730 block SSH").unknown == ()

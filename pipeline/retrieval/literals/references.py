@@ -45,7 +45,9 @@ _LINK = re.compile(
 # "NET-412" could as well be a host, and an unknown host must not be dropped as a ticket. Only its setting tells.
 _PROJECT_KEY = re.compile(r"(?<![\w.-])(?!VLAN|DSCP|AS-)[A-Z]{2,10}-\d{2,8}(?:-\d{1,8})?(?![\w-]|\.\d)")
 _CITING = re.compile(r"(?:\b(?:per|see|under|re|closes|fixes|(?:tracked|approved|requested|agreed) in):? |\[)$")
-_HEADING = re.compile(r":| - |\]")
+_HEADING = re.compile(
+    r":| - |\]|(?<=\d{4}) (?:please|pls|allow|permit|open|block|deny|limit|cap|keep|reserve|route|prioriti[sz]e)\b"
+)
 _THREE_PART_VERSION = re.compile(r"(?<![\w.-])(?!10\.)\d{1,2}\.\d{1,2}\.\d(?![\w/]|\.[\w*])")
 _LIST_MARKER = re.compile(r"(?<!\S)(?:\((\d{1,2})\)|(\d{1,2})[.)])(?=\s{1,8}\S)")
 
