@@ -69,6 +69,20 @@ _MISREADINGS = (
         r"(?!accept|receive|be)(?:[a-z]+ )?S\d+ from (?:the )?(E\d+)(?! to)",
         r"\A(?:allow|deny) .* from {1} to {0}\b",
     ),
+    (
+        "has a direction",
+        either("incoming outgoing inbound outbound downloads? uploads?")
+        + r"(?! (?:and|or) (?:in|out|up|down))(?<!and uploads)(?<!and downloads)(?<!and outgoing)(?<!and outbound)",
+        r"(?m)^(?:allow|deny|limit|reserve) (?!.*(?:from|to|for|between) )",
+    ),
+    ("leaves a port unsaid", r"\bopen (?:an?|the|some) ports? (?:from|to|for|between)\b", r"\Aallow any"),
+    ("is about limits and quotas", r"\blimits? and quotas?\b|\bquotas? and (?:\w+ )?limits?\b", r"\Aremove.*\Z"),
+    (
+        "sets a floor",
+        r"\b(?:never|not) (?:be |go |fall |drop )?(?:below|under) ([RDPN]\d+)",
+        r"(?m)^ensure \w+ <=? {0}",
+    ),
+    ("states a block", r"^S\d+ (?:\w+ )?(?:is|are) (?:blocked|denied)(?: by (?:the )?M\d+)?$", r"\A(?:remove|allow)"),
     ("is about ping", r"\bbe pinged\b", r"(?m)^(?:allow|deny) any"),
     ("is about both directions", r"<-+>|<=+>|↔", r"\A.* from .* to .*\Z"),
     ("is about replies, which follow their connection", either("return reply response") + " traffic", r"\Aallow.*\Z"),

@@ -21,19 +21,32 @@ _JOINS = {
     ),
     Kind.SERVICE: re.compile(rf"(?: traffic)?(?: +(?:(?:on|over|using|via) +)?|{_BRACKET})", re.IGNORECASE),
 }
+_SEGMENTS = ("network", "subnet", "zone", "vlan", "segment")
 _SAMPLED = 100
 _PROTOCOLS = ("tcp", "udp", "sctp")
 
 
 def narrow(text: str, mentions: Iterable[Mention], names: Names) -> list[Mention]:
     found: list[Mention] = []
-    for mention in mentions:
+    for mention in (_segment_within(text, mention, names) or mention for mention in mentions):
         merged = _merge(text, found[-1], mention, names) if found else None
         if merged:
             found[-1] = merged
         else:
             found.append(mention)
     return found
+
+
+def _segment_within(text: str, mention: Mention, names: Names) -> Mention | None:
+    """ "Foyer museum hosts" are on the foyer network, where that lies within the museum."""
+    if mention.value or mention.kind is not Kind.ENDPOINT or not mention.entry:
+        return None
+    word, _, rest = text[mention.start : mention.end].partition(" ")
+    outer = names.endpoint(rest)
+    inner = {entry.name for noun in _SEGMENTS if (entry := names.endpoint(f"{word} {noun}"))}
+    if outer is None or len(inner) != 1 or not names.contains(outer.name, name := inner.pop()):
+        return None
+    return Mention(start=mention.start, end=mention.end, kind=mention.kind, value=quote(name), entry=True)
 
 
 def with_glosses(text: str, mentions: Iterable[Mention], unknown: Sequence[Unknown]) -> Iterator[Mention]:

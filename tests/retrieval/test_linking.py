@@ -121,3 +121,13 @@ def test_a_name_that_is_an_everyday_word_is_not_linked_beside_an_amount():
 
 def test_a_ticket_may_open_a_command_with_no_colon(ground):
     assert ground("OPS-7730 block SSH").unknown == ()
+
+
+@pytest.mark.parametrize(("prefix", "linked"), [("10.1.0.0/16", "pub"), ("172.16.0.0/16", None)])
+def test_a_segment_is_linked_by_its_first_word_only_within_the_name_after_it(prefix, linked):
+    endpoints = [
+        Endpoint(name="museum", prefixes=["10.0.0.0/8"]),
+        Endpoint(name="pub", aliases=["foyer network"], prefixes=[prefix]),
+    ]
+    grounded = Retriever(Names(Inventory(endpoints=endpoints))).ground(Intent(id="1", text="block foyer museum hosts"))
+    assert values(grounded) == [linked]
