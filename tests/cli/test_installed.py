@@ -45,3 +45,6 @@ def test_translate_works_once_installed(source, venv, tmp_path, ferry_inventory,
     translation = json.loads(run(venv / "eni", "translate", *arguments, cwd=tmp_path))
     assert translation["policy"] == policy
     assert "def decide(" in translation["code"]
+    [installed] = venv.parent.glob("lib/*/site-packages")
+    tracked = run("git", "ls-files", "schemas", "pipeline", "workers", cwd=ROOT).splitlines()
+    assert [name for name in tracked if not (installed / name).exists()] == []
