@@ -20,6 +20,9 @@ _REQUESTS = re.compile(
     r" (?:ha(?:s|ve) )?"
     + either(r"(?:ask|request|requir|decid|insist|mandat|demand)\w*_that says? commits? wants?_(?:the|us)")
 )
+# "Legal wants SSH to the vault" may want it for itself, so this counts only where the rules say whom they are for.
+_WISHES = re.compile(r" (?:wants?|would like) (?!to\b)(?!(?:\S+ )?access)")
+_HAS_A_SUBJECT = re.compile(r"^(?!allow).* (?:from|for|between) E\d")
 _AT_AN_ADDRESS = re.compile(r"(?: [\w-]+)? (?:at |on |\()(?:\d+\.\d|[\da-f]+:[\da-f:])")
 _DIGITS = re.compile(r"(?<![A-Z\d])\d+")
 _HARMLESS_DIGITS = re.compile(r"24 ?[/x*-] ?7(?: ?[/x] ?365)?|24[ -]?h|7[ -]day|365|^\d+\b| \d+$|\b[345]g\b|\bl[347]\b")
@@ -80,6 +83,8 @@ def account(reading: Reading, clauses: Sequence[Clause]) -> Account:
 def _describes(reading: Reading, words: Unknown) -> bool:
     """Who asks ("Legal says that…"), or whose an address is ("the auditors at 192.0.2.7")."""
     text = reading.grounded.text
+    if _WISHES.match(text, words.end) and all(_HAS_A_SUBJECT.search(rule) for rule in reading.rules):
+        return True
     return reading.names_a_party and bool(_REQUESTS.match(text, words.end) or _AT_AN_ADDRESS.match(text, words.end))
 
 

@@ -23,6 +23,7 @@ _COMMANDS = re.compile(
 )
 _SETTING = re.compile(either("priority precedence vlan dscp asn? weight port ports") + r" (?:of |= ?)?N\d")
 _NAMES_A_PARTY = re.compile(r"^(?:for|from|to|in|at|on|via|or|not) (?:the |all |our )?[\w'-]+(?: [\w'-]+)?$")
+_AN_OCCASION = re.compile(r"^for the (?:[a-z-]+ )?(?:period|season|window|festival|event|exercise)$")
 _CORRECTION = any_of(
     """sorry actually i_mean meant make_(?:that|it) no_wait hang_on scratch_that correction instead_of rather_than typo
     oops no(?=_,) wrong pardon"""
@@ -103,6 +104,8 @@ def is_aside(reading: Reading, clause: Clause, left: Sequence[Mention]) -> bool:
     # With nobody named in the rules, "Marketing: no games" would apply to everyone.
     heading = len(words) < 3 and reading.grounded.text.startswith(":", clause.end) and "#" not in clause.marked
     suggests = any(unknown.choices for unknown in clause.unknown)
+    if _AN_OCCASION.search(clause.marked) and all(" during " in rule for rule in reading.rules):
+        return True
     may_be_a_party = clause.unknown and (heading or _NAMES_A_PARTY.search(clause.marked))
     return not (may_be_a_party and (suggests or not reading.names_a_party))
 
@@ -172,6 +175,8 @@ def is_excused(reading: Reading, mention: Mention, clause: Clause, clauses: Sequ
         is_amount = not mention.entry and mention.kind not in (Kind.ENDPOINT, Kind.SERVICE)
         if _CORRECTION.search(near) or (is_amount and _OLD_VALUE.search(near)):
             return True
+    if mention.kind is Kind.NUMBER and re.search(rf"\ball {reading.handles[mention]} (?:of the )?E\d", clause.marked):
+        return True
     return not any(" via " in rule for rule in reading.rules) and _enforces(reading, mention, clause)
 
 

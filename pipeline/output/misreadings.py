@@ -83,6 +83,7 @@ _MISREADINGS = (
         r"(?m)^ensure \w+ <=? {0}",
     ),
     ("states a block", r"^S\d+ (?:\w+ )?(?:is|are) (?:blocked|denied)(?: by (?:the )?M\d+)?$", r"\A(?:remove|allow)"),
+    ("doesn't say which other", r"^[^E]*\bthe other (E\d+)(?!.*E\d+.* other)", r"(?m)^(?!.* except ).* {0}\b"),
     ("is about ping", r"\bbe pinged\b", r"(?m)^(?:allow|deny) any"),
     ("is about both directions", r"<-+>|<=+>|↔", r"\A.* from .* to .*\Z"),
     ("is about replies, which follow their connection", either("return reply response") + " traffic", r"\Aallow.*\Z"),
