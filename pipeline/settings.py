@@ -70,7 +70,7 @@ class Settings(BaseSettings):
     """Seconds after which a worker whose step hasn't returned ends itself."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    @field_validator("redis_url", "amqp_url", "qdrant_url", "gateway_url", "vllm_url", "webhook_urls")
+    @field_validator("redis_url", "amqp_url", "qdrant_url", "gateway_url", "vllm_url")
     @classmethod
     def _has_sound_ports(cls, urls: str | None) -> str | None:
         try:
