@@ -35,9 +35,9 @@ _OLD_VALUE = any_of(
 _ASKS_TOO = any_of("must should shall as_well too_?$ stays? remains? also may cannot")
 _RETRACTS = re.compile(
     either(
-        """never_?mind cancel_that hold_off (?:do_not|don't)_(?:apply|do|action|bother) (?:this|it|that)_expires
+        r"""never_?mind cancel_that hold_off (?:do_not|don't)_(?:apply|do|action|bother) (?:this|it|that)_expires
         forget_(?:it|about_it|I) (?:was|were)_going_to_(?:ask|request) no_need_(?:now|any_?more|after_all)
-        (?:just|only)_(?:kidding|joking)"""
+        (?:just|only)_(?:kidding|joking) (?:do_not|don't)_think_(?:they|it|we)_should meant_the_other_(?!way|dir)\w+"""
     )
     + r"|^(?:old rule|example):|^currently,? we\b[^.]*$",
     re.IGNORECASE,
@@ -71,6 +71,7 @@ _FOR_SOMEBODY = re.compile(
     r"|^(?!\w*ss:)[a-z]+s:",
     re.IGNORECASE,
 )
+_A_SOURCE_FIELD = re.compile(r"\b(?:source|src): *(?! |any|all|every|\*|0\.0)", re.IGNORECASE)
 _EVERYONE = re.compile(either("any* all every* world public open"), re.IGNORECASE)
 _SPARES_A_DIRECTION = re.compile(
     either(r"(?:up|down)loads?_(?:are|is|stays?|remains?)_(?:un\w+ed|fine|as|free|not)"), re.IGNORECASE
@@ -126,7 +127,7 @@ def passed_over(reading: Reading) -> Iterator[str]:
     if (thought := _SECOND_THOUGHTS.search(text)) and not _is_replaced(reading, thought):
         yield "The intent takes something back, and the draft may not."
     unsourced = any(re.match(r"allow(?!.* (?:from|for|between) )", rule) for rule in reading.rules)
-    if unsourced and _FOR_SOMEBODY.search(text) and not _EVERYONE.search(text):
+    if unsourced and (_A_SOURCE_FIELD.search(text) or (_FOR_SOMEBODY.search(text) and not _EVERYONE.search(text))):
         yield "The intent is for someone who has no name in it, and the draft is for everyone."
     if _SPARES_A_DIRECTION.search(text) and any(re.match("limit .* for ", rule) for rule in reading.rules):
         yield "The intent spares one direction, and the draft limits both."
