@@ -3,6 +3,7 @@
 python -m benchmarks.compiling [TARGET ...]
 """
 
+import gc
 import sys
 import time
 
@@ -12,6 +13,8 @@ from tests.targets.samples import rule_set
 
 
 def main(*targets):
+    # As `eni compile` does.
+    gc.disable()
     sets = {kind: [rule_set(count, kind) for count in (1000, 10_000)] for kind in ("access", "goals")}
     parsed = {kind: [(parse(text), names) for text, names in pair] for kind, pair in sets.items()}
     print("| Target | 1,000 rules | 10,000 rules | Ratio |\n| --- | --- | --- | --- |")
@@ -19,6 +22,7 @@ def main(*targets):
         seconds = []
         for policies, names in parsed["access" if "allow" in TARGETS[target].verbs else "goals"]:
             compile_policies([], names, target)
+            gc.collect()
             start = time.process_time()
             compile_policies(policies, names, target)
             seconds.append(time.process_time() - start)

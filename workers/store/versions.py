@@ -1,5 +1,6 @@
 """A version is the sum of the steps that lead to it, so the store grows with what changes, and not with its size."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from threading import Lock
 from typing import Literal
@@ -10,6 +11,8 @@ from pipeline.language.parser import parse_rules
 from schemas.frozen import Frozen
 from schemas.policy import Place, Policy, Rule
 from workers.store.rules import Key, Row, gather, read
+
+_LARGE = 1000
 
 
 class Step(Frozen):
@@ -61,6 +64,8 @@ class Version:
         with self._indexing:
             if self._planner is None:
                 self._planner = Planner(self.policies, self.names, read(self.guards))
+                if len(self.rows) >= _LARGE:
+                    _hide_from_the_collector()
             return self._planner
 
     def keeps(self, number: int) -> bool:
@@ -71,6 +76,14 @@ class Version:
         if step.removed:
             return any(row.key not in self.rows for row in step.removed)
         return step.inventory == self.inventory if step.guards is None else step.guards == self.guards
+
+
+def _hide_from_the_collector() -> None:
+    """A full collection walks the whole index, and would now and then hold a plan up for most of a second."""
+    # What was hidden for an earlier version has its turn first.
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
 
 
 def _parse(text: str) -> Rule:
