@@ -65,3 +65,10 @@ def test_a_file_that_could_be_misread_is_refused_at_its_line(read, name, content
     with pytest.raises(InputError) as raised:
         read(name, content)
     assert message in str(raised.value)
+
+
+def test_a_sentence_that_spills_into_a_spare_column_is_refused(tmp_path):
+    path = tmp_path / "intents.csv"
+    path.write_text('id,text,note\n1,"Block FTP, and SSH", fine\n2,Allow SSH, except for guests\n')
+    with pytest.raises(InputError, match=r':3.*"except for guests" is in the next column'):
+        read_records(path, Record)

@@ -103,7 +103,7 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _csv_fields(path: Path, text: str) -> Fields:
-    table = read_table(text, lambda header: any(name in header for name in TEXT_COLUMNS))
+    table = read_table(text, lambda header: any(name in header for name in TEXT_COLUMNS), prose=TEXT_COLUMNS)
     if table is None:
         hint = "Add a header row such as `id,text`. A file with one intent a line and no header can be named .txt."
         _fail(path, None, 'no column is headed "text" or "intent"', hint)
