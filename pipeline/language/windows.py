@@ -54,7 +54,3 @@ def covers(outer: Window | None, inner: Window | None) -> bool:
     if inner.dates is None or inner.dates[0] < outer.dates[0] or inner.dates[1] > outer.dates[1]:
         return False
     return days <= weekdays(outer) and hours(outer)[0] <= start and end <= hours(outer)[1]
-
-
-def weekdays_between(first: date, last: date) -> set[int]:
-    return {(first + timedelta(step)).weekday() for step in range(min(7, (last - first).days + 1))}

@@ -118,9 +118,10 @@ def _strays(clause: Clause) -> Iterator[Unknown]:
 
 
 def _narrowing(reading: Reading, clause: Clause) -> Iterator[Unknown]:
-    modifiers = untaught_modifiers(clause.marked)
+    if not (modifiers := untaught_modifiers(clause.marked)):
+        return
     known = [range(m.start, m.end) for m in clause.mentions] + [range(u.start, u.end) for u in clause.unknown]
-    for token in tokens(reading.grounded.text) if modifiers else ():
+    for token in tokens(reading.grounded.text):
         taken = any(token.start in span for span in known)
         if clause.start <= token.start < clause.end and singular(token.word) in modifiers and not taken:
             yield Unknown(start=token.start, end=token.end)

@@ -102,11 +102,11 @@ def is_aside(reading: Reading, clause: Clause, left: Sequence[Mention]) -> bool:
         return any(mention.kind is Kind.CONTACT for mention in definite)
     if re.search(r"\b(?:that|it) N\d+$", clause.marked):
         return False
+    if _AN_OCCASION.search(clause.marked) and all(" during " in rule for rule in reading.rules):
+        return True
     # With nobody named in the rules, "Marketing: no games" would apply to everyone.
     heading = len(words) < 3 and reading.grounded.text.startswith(":", clause.end) and "#" not in clause.marked
     suggests = any(unknown.choices for unknown in clause.unknown)
-    if _AN_OCCASION.search(clause.marked) and all(" during " in rule for rule in reading.rules):
-        return True
     may_be_a_party = clause.unknown and (heading or _NAMES_A_PARTY.search(clause.marked))
     return not (may_be_a_party and (suggests or not reading.names_a_party))
 

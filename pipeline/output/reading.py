@@ -7,7 +7,7 @@ from itertools import combinations
 
 from pipeline.language.parser import parse_rules
 from pipeline.language.printer import print_window
-from pipeline.language.windows import weekdays_between
+from pipeline.language.windows import weekdays
 from pipeline.prompting.handles import HANDLE, handles
 from schemas.mention import Kind, Mention
 from schemas.messages import GroundedIntent, Part
@@ -74,5 +74,5 @@ def _windows(texts: list[str]) -> list[str]:
 
 
 def _without_idle_days(window: Window) -> Window:
-    idle = window.days and window.dates and weekdays_between(*window.dates) <= set(window.days)
-    return window.model_copy(update={"days": None}) if idle else window
+    every_day = window.model_copy(update={"days": None})
+    return every_day if window.dates and weekdays(window) == weekdays(every_day) else window

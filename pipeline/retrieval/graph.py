@@ -52,12 +52,14 @@ def _segment_within(text: str, mention: Mention, names: Names) -> Mention | None
 def with_glosses(text: str, mentions: Iterable[Mention], unknown: Sequence[Unknown]) -> Iterator[Mention]:
     """A name in brackets settles the loose words before it that could mean it: "the vault (coin-store)"."""
     for mention in mentions:
-        fitting = (words for words in unknown if mention.value in set(map(quote, words.choices)))
-        loose = next((words for words in fitting if text[words.end : mention.start] == " ("), None)
-        glosses = loose is not None and text.startswith(")", mention.end)
-        yield (
-            mention.model_copy(update={"start": loose.start, "end": mention.end + 1}) if loose and glosses else mention
+        glossed = (
+            mention.model_copy(update={"start": words.start, "end": mention.end + 1})
+            for words in unknown
+            if text[words.end : mention.start] == " ("
+            and text.startswith(")", mention.end)
+            and mention.value in set(map(quote, words.choices))
         )
+        yield next(glossed, mention)
 
 
 def _merge(text: str, first: Mention, second: Mention, names: Names) -> Mention | None:

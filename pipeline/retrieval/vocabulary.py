@@ -68,7 +68,8 @@ def is_request_word(word: str) -> bool:
 
 def untaught_modifiers(marked: str) -> set[str]:
     """Everyday words that stand where they narrow a name: "the cold E1", "block cache traffic"."""
-    found = _modifiers(marked)
+    # Nearly every intent has a "from the E1", and needn't wait for the training text to be gone through.
+    found = _modifiers(marked) - FUNCTION_WORDS - _WHOLES
     return found and found - _taught_modifiers()
 
 
@@ -81,7 +82,7 @@ def _taught_modifiers() -> frozenset[str]:
     marked = re.sub(r"\{[a-z]\d\}", "E1", _requests().lower())
     pieces = [piece.split("|") if index % 2 else [piece] for index, piece in enumerate(CHOICE.split(marked))]
     wordings = ("".join(options[turn % len(options)] for options in pieces) for turn in range(_MOST_CHOICES))
-    return frozenset(_modifiers(re.sub(" +", " ", "\n".join(wordings)))) | FUNCTION_WORDS | _WHOLES
+    return frozenset(_modifiers(re.sub(" +", " ", "\n".join(wordings))))
 
 
 @cache

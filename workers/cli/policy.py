@@ -11,6 +11,7 @@ import click
 
 from pipeline.output.targets import TARGETS
 from schemas.diagnostic import Diagnostic, InputError
+from workers.cli.intent_files import read_input
 from workers.cli.terminal import printable
 
 if TYPE_CHECKING:
@@ -240,7 +241,7 @@ def guards(client: "StoreClient", report: "Report", file: Path | None, **options
         overview = client.overview()
         report.file(overview, overview.guards)
     else:
-        _propose(client, report, guards=_text(None, file), **options)
+        _propose(client, report, guards=read_input(file), **options)
 
 
 @_command("inventory")
@@ -305,12 +306,12 @@ def import_(
     if stray := next((file for file in files if file.name.lower() == GUARDS), None):
         message = "this looks like guards, and only one file can be"
         raise InputError(Diagnostic(code="guards", message=message, file=str(stray), hint="--guards names that file."))
-    policies = {printable(str(file))[-200:]: _text(None, file) for file in files}
+    policies = {printable(str(file))[-200:]: read_input(file) for file in files}
     _propose(
         client,
         report,
         policies=policies,
-        guards=guards and _text(None, guards),
+        guards=guards and read_input(guards),
         inventory=_inventory(inventory),
         **options,
     )
@@ -325,8 +326,6 @@ def _propose(client: "StoreClient", report: "Report", dry_run: bool, **fields: A
 
 
 def _text(text: str | None, file: Path | None) -> str:
-    from workers.cli.intent_files import read_input
-
     return read_input(file) if file else text or ""
 
 

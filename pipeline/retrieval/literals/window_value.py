@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from pipeline.language.windows import weekdays_between
+from pipeline.language.windows import weekdays
 from pipeline.retrieval.literals.dates import wrong_weekday
 from pipeline.retrieval.literals.days import WEEK, days_in, days_text
 from pipeline.retrieval.literals.pieces import Part, Piece
 from pipeline.retrieval.literals.scan import Reading, Scan, ask
+from schemas.policy import Window
 
 FIELDS = (Part.DAYS, Part.HOURS, Part.DATES)
 
@@ -87,7 +88,7 @@ def _check_weekday(scan: Scan, pieces: Sequence[Piece], fields: dict[Part, str])
     """Drops days that only describe the dates, and keeps those that select among them."""
     first, last = (date.fromisoformat(end) for end in fields[Part.DATES].split(".."))
     days = days_in(fields[Part.DAYS])
-    covered = weekdays_between(first, last)
+    covered = weekdays(Window(dates=(first, last)))
     piece = next((piece for piece in pieces if piece.part is Part.DAYS), None)
     written = scan.rest[piece.start : piece.end] if piece else fields[Part.DAYS]
     if piece and len(days) == 1 and not written.endswith("days") and not _RECURRING.search(scan.before(piece.start)):

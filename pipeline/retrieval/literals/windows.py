@@ -19,10 +19,10 @@ _EXCEPT = (
     r"(?:outside(?: of)?|except(?:ing)?(?: for)?|excluding|other than|apart from|but not|out of"
     r"|unless it(?:'s| is)(?: an?)?)"
 )
-_ONE_END = "ends|ending|expires|expiring|starts|begins|due"
+_ONE_END = ("ends", "ending", "expires", "expiring", "starts", "begins", "due")
 _OPEN = (
     r"(?:until|till|til|up to|up until|before|after|since|by|as of|as from|through|thru|effective|no later than|past"
-    rf"|{_ONE_END})"
+    rf"|{'|'.join(_ONE_END)})"
 )
 _FILLER = (
     r"(?:on|from|between|btwn?|during|at|in|for|over|within|throughout|every|each|all(?: of)?|any|the|starting"
@@ -246,7 +246,7 @@ def _unclear(written: str) -> Reading:
 def _is_open_ended(scan: Scan, lead: re.Match[str], window: _Window) -> bool:
     first = window.pieces[0]
     if lead["open"]:
-        return not (lead["open"] in ("effective", "through", *_ONE_END.split("|")) and not _is_one_day(first))
+        return not (lead["open"] in ("effective", "through", *_ONE_END) and not _is_one_day(first))
     if not _STARTING.search(lead["fillers"]) or not _is_one_day(first):
         return False
     # "from Friday 22:00 to 06:00" has its end.
