@@ -40,6 +40,13 @@ class Settings(BaseSettings):
     """The name to ask the server for, if it wasn't started by `eni vllm`."""
     vllm_timeout: float = Field(120, gt=0)
     """Seconds to wait for one completion."""
+    general_model: str | None = None
+    """An instruction model: the name that its server knows it by, or for the embedded engine a hub name or a folder."""
+    general_engine: Literal["embedded", "vllm", "llamacpp"] = "vllm"
+    general_url: str = Field("http://127.0.0.1:8012", pattern=_URLS, repr=False)
+    general_api_key: str | None = Field(None, pattern=_TOKEN, repr=False)
+    tuned: bool = True
+    """If not, the general model is the only one."""
     redis_url: str = Field("redis://127.0.0.1:6379/0", pattern=r"^rediss?://.", repr=False)
     redis_prefix: str = Field("eni", pattern=r"^[A-Za-z0-9_.-]+$")
     """Starts every Redis key, so that deployments and tests can share a server."""
@@ -70,7 +77,7 @@ class Settings(BaseSettings):
     """Seconds after which a worker whose step hasn't returned ends itself."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    @field_validator("redis_url", "amqp_url", "qdrant_url", "gateway_url", "vllm_url")
+    @field_validator("redis_url", "amqp_url", "qdrant_url", "gateway_url", "vllm_url", "general_url")
     @classmethod
     def _has_sound_ports(cls, urls: str | None) -> str | None:
         try:

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from schemas.diagnostic import Diagnostic
-from schemas.frozen import Frozen
+from schemas.frozen import Frozen, seldom
 from schemas.mention import Mention, Unknown
 
 MAX_INTENT_CHARACTERS = 8_000
@@ -18,12 +18,47 @@ class Message(Frozen):
     version: Literal[1] = 1
 
 
+class Tier(StrEnum):
+    TUNED = "tuned"
+    GENERAL = "general"
+    """Any instruction model. It is prompted as a chat."""
+
+
+class Strategy(StrEnum):
+    """How the general model is prompted."""
+
+    ZERO_SHOT = "zero-shot"
+    FEW_SHOT = "few-shot"
+    SKILLS = "skills"
+    CHAIN = "chain-of-thought"
+    CONSISTENCY = "self-consistency"
+    TREE = "tree-of-thought"
+    GRAPH = "graph-of-thought"
+
+
+class Citation(Frozen):
+    """A passage of the site's knowledge that some words were read by."""
+
+    words: str
+    source: str
+    line: int
+    passage: str
+
+
+class Example(Frozen):
+    """An intent with a policy that a person approved for it."""
+
+    text: str
+    policy: str
+
+
 class Intent(Message):
     id: str
     text: str
     answers: dict[str, str] = {}
     """Replies to the questions of an earlier translation of the same text, by question id."""
     received: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    strategy: Strategy | None = seldom(None)
 
 
 class Part(Frozen):
@@ -35,6 +70,13 @@ class Part(Frozen):
         return any(start <= position < end for start, end in self.spans)
 
 
+class Shot(Frozen):
+    """An example as a model sees it: both halves in handles."""
+
+    marked: str
+    answer: str
+
+
 class GroundedIntent(Message):
     intent: Intent
     text: str
@@ -44,6 +86,9 @@ class GroundedIntent(Message):
     respelt: dict[str, str] = {}
     """Misspelt everyday words, each with the word that it is read as."""
     parts: tuple[Part, ...] = ()
+    citations: tuple[Citation, ...] = seldom(())
+    examples: tuple[Shot, ...] = seldom(())
+    """The site's approved examples that are most like it, the likest first."""
 
     def words(self, span: Mention | Unknown) -> str:
         return self.text[span.start : span.end]
@@ -56,19 +101,29 @@ class Revision(Message):
     attempt: int
 
 
+class Turn(Frozen):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
 class Request(Frozen):
     text: str
+    """The tuned model's whole prompt, or the last turn of a chat with the general model."""
     grammar: str
     """GBNF."""
     max_tokens: int
+    earlier: tuple[Turn, ...] = seldom(())
+    """The chat before `text`."""
+    temperature: float = seldom(0.0)
+    seed: int = seldom(0)
 
 
 class Prompt(Message):
     grounded: GroundedIntent
     requests: tuple[Request, ...]
-    """One for each part. Decoding is greedy."""
     template: str
     attempt: int = 0
+    tier: Tier = seldom(Tier.TUNED)
 
 
 class Draft(Frozen):
@@ -114,3 +169,4 @@ class Translation(Message):
     diagnostics: tuple[Diagnostic, ...] = ()
     model: str | None = None
     template: str | None = None
+    citations: tuple[Citation, ...] = seldom(())
