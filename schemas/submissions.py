@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, ConfigDict, Field, model_validator
 
-from schemas.frozen import Frozen
+from schemas.frozen import Frozen, seldom
 from schemas.messages import MAX_INTENT_CHARACTERS, Translation
 
 MAX_BODY_BYTES = 1_000_000
@@ -107,6 +107,7 @@ class Pins(Frozen):
     inventory: str
     template: str
     model: str
+    knowledge: str = seldom("")
 
 
 class Outcome(Frozen):

@@ -14,10 +14,13 @@ A NAME is `SOURCE:ID:GENERATION`, percent-encoded. With the default prefix, each
     finished               zset     NAMEs by time of finishing
     status:STATUS          zset     the same, for latest generations only. `status:failed` is the dead-letter list.
     workers                zset     live workers, by deadline
-    current                hash     the inventory, template and model that new translations are pinned to
+    current                hash     the inventory, knowledge, template and model that new translations are pinned to
     inventory:VERSION      string   an inventory, as JSON
     inventory-keeper       string   there while an intake watches an inventory file
     superseded             zset     inventory versions, by when they stopped being current
+    knowledge:VERSION      string   the passages, examples and aliases of the site's files, as JSON
+    old-knowledge          zset     those versions, by when they stopped being current
+    lessons                stream   each lesson that was taught or forgotten. Only ever added to.
     counts                 hash     the counters behind the metrics
     sweeper                hash     what one sweep tells the next
     relay:GROUP            string   the lock of the one process that delivers to a subscriber
@@ -62,6 +65,9 @@ class Keys:
         self.inventory = f"{prefix}:inventory:"
         self.inventory_keeper = f"{prefix}:inventory-keeper"
         self.superseded = f"{prefix}:superseded"
+        self.knowledge = f"{prefix}:knowledge:"
+        self.old_knowledge = f"{prefix}:old-knowledge"
+        self.lessons = f"{prefix}:lessons"
         self.counts = f"{prefix}:counts"
         self.sweeper = f"{prefix}:sweeper"
         self.relay = f"{prefix}:relay:"

@@ -15,6 +15,7 @@ if options.limit then
 end
 
 local current = call('HMGET', K.current, 'inventory', 'template', 'model')
+local knowledge = knowledge_pin()
 
 -- Lists by status hold only latest generations, so an answer or a replay takes its intent off them.
 local function supersede(name)
@@ -50,6 +51,7 @@ local function admit(item, ticket, arrival)
     'first', item.block, 'rank', item.urgent and arrival - URGENT or arrival,
     'inventory', current[1] or options.inventory,
     'template', current[2] or options.template, 'model', current[3] or options.model)
+  if knowledge then call('HSET', K.translation .. name, 'knowledge', knowledge) end
   call('ZADD', K.open, arrival, name)
   enqueue(name, item.block)
   count('admitted')

@@ -52,7 +52,10 @@ function settle.repin(name, record)
     if worker.model then template, model = worker.template, worker.model end
     if worker.template == pins[2] and worker.model == pins[3] then break end
   end
-  if inventory == pins[1] and template == pins[2] and model == pins[3] then return defer(name) end
+  local files = (call('HGET', record, 'knowledge') or ''):match('^%x+')
+  local lost = files and files ~= call('HGET', K.current, 'knowledge') and call('EXISTS', K.knowledge .. files) == 0
+  if lost then call('HSET', record, 'knowledge', knowledge_pin() or '') end
+  if not lost and inventory == pins[1] and template == pins[2] and model == pins[3] then return defer(name) end
   local current = call('HMGET', K.current, 'template', 'model')
   if current[1] == pins[2] and current[2] == pins[3] then call('HSET', K.current, 'template', template, 'model', model) end
   call('HSET', record, 'inventory', inventory, 'template', template, 'model', model)

@@ -51,3 +51,8 @@ for _, version in ipairs(due(K.superseded, math.min(oldest, (first_open or micro
   call('DEL', K.inventory .. version)
   call('ZREM', K.superseded, version)
 end
+-- Only retrieval reads knowledge, so it goes as soon as no unfinished translation can be pinned to it.
+for _, version in ipairs(due(K.old_knowledge, (first_open or micros) / 1000 - 1)) do
+  call('DEL', K.knowledge .. version)
+  call('ZREM', K.old_knowledge, version)
+end

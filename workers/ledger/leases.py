@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 SUSPECT_FROM = 2
 """Crashes after which a message runs alone. One says little: it may only have been there when a host went down."""
 
-_FIELDS = ("ticket", "received", "inventory", "template", "model", "kind", "message", "errors", "crashes")
+_FIELDS = ("ticket", "received", "inventory", "knowledge", "template", "model", "kind", "message", "errors", "crashes")
 
 
 @dataclass(frozen=True)

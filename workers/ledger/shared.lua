@@ -45,6 +45,13 @@ local function release(name)
   call('ZREM', K.leases, name)
 end
 
+-- The published files' version and the last lesson's id, or nil if there is neither.
+local function knowledge_pin()
+  local lesson = call('XREVRANGE', K.lessons, '+', '-', 'COUNT', 1)[1]
+  local pin = (call('HGET', K.current, 'knowledge') or '') .. '+' .. (lesson and lesson[1] or '')
+  return pin ~= '+' and pin or nil
+end
+
 local function intent_of(name)
   local intent, generation = name:match('^(.*):(%d+)$')
   return K.intent .. intent, generation
