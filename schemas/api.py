@@ -81,3 +81,21 @@ class ServiceState(Frozen):
     seconds: float = Field(description="From receipt to finish, summed over all that have finished.")
     undelivered: dict[str, int] = Field(description="Events that each durable subscriber has yet to take.")
     inventory: str | None = Field(description="The version that new translations get.")
+
+
+class Share(Frozen):
+    count: int
+    of: int
+
+
+class Trend(Frozen):
+    recent: Share = Field(description="Of the latest intents.")
+    usual: Share = Field(description="Of those before them.")
+    shifted: bool = Field(description="Whether the two differ by much, and by more than chance.")
+
+
+class Drift(Frozen):
+    """Of intents in English, as they were first translated."""
+
+    accepted: Trend
+    unknown_words: Trend

@@ -22,6 +22,7 @@ A NAME is `SOURCE:ID:GENERATION`, percent-encoded. With the default prefix, each
     old-knowledge          zset     those versions, by when they stopped being current
     lessons                stream   each lesson that was taught or forgotten. Only ever added to.
     counts                 hash     the counters behind the metrics
+    signs                  list     for each of the latest intents, whether it was accepted and had unknown words
     sweeper                hash     what one sweep tells the next
     relay:GROUP            string   the lock of the one process that delivers to a subscriber
     celery:eni.BLOCK       list     Celery's queue: a task for each NAME in `ready:BLOCK`
@@ -69,6 +70,7 @@ class Keys:
         self.old_knowledge = f"{prefix}:old-knowledge"
         self.lessons = f"{prefix}:lessons"
         self.counts = f"{prefix}:counts"
+        self.signs = f"{prefix}:signs"
         self.sweeper = f"{prefix}:sweeper"
         self.relay = f"{prefix}:relay:"
         self.celery = f"{prefix}:celery:"

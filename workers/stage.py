@@ -18,6 +18,7 @@ from schemas.events import FINISHED, cloud_event
 from schemas.messages import Drafts, GroundedIntent, Intent, Message, Translation
 from schemas.submissions import Compiled, Outcome, Record, Span
 from workers.keys import split_name
+from workers.ledger import drift
 from workers.ledger.inventories import NO_INVENTORY, MissingInventoryError, current_version, names_of
 from workers.ledger.leases import SUSPECT_FROM, Lease, Settlement, about
 from workers.ledger.records import record_of
@@ -167,4 +168,5 @@ def _finish(
     )
     log.info("finished", extra=about(lease.name) | {"status": result.status})
     counts = observation(WHOLE, time.time() - record.received.timestamp()) if record else {}
-    return Settlement("finish", {"status": result.status}, (outcome.model_dump_json(), event), counts)
+    signs, read = drift.recorded(drift.signs(record.submission, result, grounded) if record else None)
+    return Settlement("finish", {"status": result.status, **signs}, (outcome.model_dump_json(), event), counts | read)

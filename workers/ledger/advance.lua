@@ -26,6 +26,7 @@ function settle.finish(name, record, how)
   if call('HGET', intent, 'latest') == generation then call('ZADD', K.status .. how.status, micros, name) end
   call('XADD', K.events, '*', 'event', ARGV[3])
   count('finished:' .. how.status)
+  if how.signs and call('LPUSH', K.signs, how.signs) > tonumber(how.signs_kept) then call('RPOP', K.signs) end
 end
 
 function settle.retry(name, record)
