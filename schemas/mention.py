@@ -4,6 +4,9 @@ from enum import StrEnum
 
 from schemas.frozen import Frozen
 
+OR = " or "
+"""Stands between the windows of a value that no one window can say."""
+
 
 class Kind(StrEnum):
     """The value is the letter that the kind's handles start with."""

@@ -9,7 +9,7 @@ from pipeline.language.parser import parse_rules
 from pipeline.language.printer import print_window
 from pipeline.language.windows import weekdays
 from pipeline.prompting.handles import HANDLE, handles
-from schemas.mention import Kind, Mention
+from schemas.mention import OR, Kind, Mention
 from schemas.messages import GroundedIntent, Part
 from schemas.policy import Access, Window
 
@@ -61,7 +61,9 @@ class Reading:
 def _windows(texts: list[str]) -> list[str]:
     """Days here and hours there are one window. Two sets of hours are two, and the rule is written for each."""
     if len(texts) == 1:
-        return texts
+        return texts[0].split(OR)
+    if any(OR in text for text in texts):
+        return []
     given = []
     for rule in parse_rules("\n".join(f"allow any during {text}" for text in texts)):
         assert isinstance(rule, Access)
