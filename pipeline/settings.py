@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from schemas.diagnostic import Diagnostic, InputError
+from schemas.messages import Strategy
 
 SHIPPED_ADAPTER = Path(__file__).parent / "tuning" / "adapter"
 
@@ -47,6 +48,13 @@ class Settings(BaseSettings):
     general_api_key: str | None = Field(None, pattern=_TOKEN, repr=False)
     tuned: bool = True
     """If not, the general model is the only one."""
+    strategy: Strategy = Strategy.FEW_SHOT
+    repairs: int = Field(1, ge=0, le=5)
+    """How often a part's faults may go back to the general model."""
+    max_calls: int = Field(64, ge=1, le=1000)
+    """To the general model, for one intent."""
+    templates: Path | None = None
+    """A folder whose files replace the general model's templates of the same names."""
     redis_url: str = Field("redis://127.0.0.1:6379/0", pattern=r"^rediss?://.", repr=False)
     redis_prefix: str = Field("eni", pattern=r"^[A-Za-z0-9_.-]+$")
     """Starts every Redis key, so that deployments and tests can share a server."""

@@ -94,11 +94,58 @@ class GroundedIntent(Message):
         return self.text[span.start : span.end]
 
 
+class Draft(Frozen):
+    text: str
+    logprobs: tuple[float, ...]
+    """Of each token, the end token included, among the tokens that the grammar allowed."""
+    complete: bool
+    """False if decoding stopped at the token limit."""
+
+
+class Trial(Frozen):
+    """An answer of the general model, as verification found it."""
+
+    answer: str
+    probability: float
+    meaning: str = ""
+    """A digest that is equal for answers that mean the same. Empty for one that gives no policy."""
+    faults: tuple[str, ...] = ()
+    mendable: bool = False
+    """Whether it has faults, and another answer might not."""
+
+
+class Inquiry(Frozen):
+    """All that the general model has answered about one part. Its strategy's next step follows from this alone."""
+
+    part: int
+    trials: tuple[Trial, ...] = ()
+
+
+class Search(Frozen):
+    """How the general model may be used for one intent, and how far that has come."""
+
+    strategy: Strategy
+    repairs: int
+    budget: int
+    """Calls to the general model."""
+    spent: int = 0
+    """Calls made before these inquiries were opened."""
+    inquiries: tuple[Inquiry, ...] = ()
+    first: tuple[Draft, ...] = ()
+    """The tuned model's draft of each part, if the general model is the second tier."""
+    first_model: str = ""
+
+    @property
+    def calls(self) -> int:
+        return self.spent + sum(len(inquiry.trials) for inquiry in self.inquiries)
+
+
 class Revision(Message):
-    """Output's request for another attempt, with the text divided differently."""
+    """Output's request for more: an attempt with the text divided differently, or the next step of a search."""
 
     grounded: GroundedIntent
     attempt: int
+    search: Search | None = seldom(None)
 
 
 class Turn(Frozen):
@@ -124,14 +171,8 @@ class Prompt(Message):
     template: str
     attempt: int = 0
     tier: Tier = seldom(Tier.TUNED)
-
-
-class Draft(Frozen):
-    text: str
-    logprobs: tuple[float, ...]
-    """Of each token, the end token included, among the tokens that the grammar allowed."""
-    complete: bool
-    """False if decoding stopped at the token limit."""
+    search: Search | None = seldom(None)
+    """Only where there is a general model."""
 
 
 class Drafts(Message):
@@ -169,4 +210,6 @@ class Translation(Message):
     diagnostics: tuple[Diagnostic, ...] = ()
     model: str | None = None
     template: str | None = None
+    strategy: Strategy | None = seldom(None, description="How the general model was prompted, if it was.")
+    calls: int = seldom(0, description="How many calls to the general model it took.")
     citations: tuple[Citation, ...] = seldom(())

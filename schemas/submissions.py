@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AwareDatetime, ConfigDict, Field, model_validator
 
 from schemas.frozen import Frozen, seldom
-from schemas.messages import MAX_INTENT_CHARACTERS, Translation
+from schemas.messages import MAX_INTENT_CHARACTERS, Strategy, Translation
 
 MAX_BODY_BYTES = 1_000_000
 MAX_ANSWERS = 100
@@ -38,6 +38,7 @@ class Submission(Frozen):
     answers: Answers = Field({}, description="Replies by question id, with the earlier replies first.")
     target: Label | None = Field(None, description="A compile target. The result then has `code`.")
     urgent: bool = Field(False, strict=True, description="Goes ahead of all that isn't, at every block.")
+    strategy: Strategy | None = seldom(None, description="How to prompt the general model. By default, ENI_STRATEGY.")
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
@@ -45,6 +46,8 @@ class Submission(Frozen):
             raise ValueError("give either `text` or `policy`")
         if self.answers and self.text is None:
             raise ValueError("`answers` go with `text`, not with `policy`")
+        if self.strategy and self.text is None:
+            raise ValueError("`strategy` goes with `text`, not with `policy`")
         return self
 
     @property
@@ -59,7 +62,7 @@ class Submission(Frozen):
     @property
     def digest(self) -> str:
         """The same for a submission and its repeats. Answers apply in order, so their order counts."""
-        return _digest(self.text, self.policy, self.answers, self.target)
+        return _digest(self.text, self.policy, self.answers, self.target, *filter(None, [self.strategy]))
 
 
 def _digest(*parts: object) -> str:
