@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, Field, model_validator
 
 from schemas.analysis import Plan
 from schemas.diagnostic import Diagnostic
-from schemas.frozen import Frozen
+from schemas.frozen import Frozen, seldom
 from schemas.inventory import Inventory
 from schemas.messages import Status
 from schemas.submissions import Label, Pins, PolicyText, Span
@@ -18,6 +18,7 @@ MAX_NUMBER = 2**53
 
 ChangeKind = Literal["rules", "import", "guards", "inventory"]
 ProposalStatus = Literal["proposed", "active", "retired", "rejected"]
+QueueOrder = Literal["teaching", "newest"]
 Note = Annotated[str, Field(max_length=2_000)]
 Files = Annotated[dict[Label, PolicyText], Field(max_length=10_000)]
 
@@ -250,8 +251,9 @@ class QueueItem(Frozen):
     summary: str
     submitter: str
     time: AwareDatetime
+    reason: str | None = seldom(None, description="With the order `teaching`, why it has its place.")
 
 
 class Queue(Frozen):
-    items: tuple[QueueItem, ...] = Field(description="Newest first.")
+    items: tuple[QueueItem, ...]
     next: int | None = Field(description="Give this as `before` for the next page. Null after the last.")

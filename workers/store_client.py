@@ -86,11 +86,10 @@ class StoreClient(Client):
             if (before := page.next) is None:
                 return
 
-    def queue(self, state: str | None = None) -> Iterator[store.QueueItem]:
-        """Newest first."""
+    def queue(self, state: str | None = None, order: store.QueueOrder = "newest") -> Iterator[store.QueueItem]:
         before = None
         while True:
-            page = self.call(store.Queue, "/v1/queue", state=state, limit=200, before=before)
+            page = self.call(store.Queue, "/v1/queue", state=state, order=order, limit=200, before=before)
             yield from page.items
             if (before := page.next) is None:
                 return

@@ -5,6 +5,7 @@ import pytest
 from benchmarks.service.rig import intent, policy, wait_until
 from schemas.submissions import Submission
 from tests.service.conftest import key_of
+from workers.store import queue
 
 
 @pytest.fixture
@@ -76,3 +77,46 @@ def test_the_words_that_the_queue_prints_for_a_translation_are_safe_to_paste_int
     handle = line[line.index("--source") : line.rindex("  deny ssh")]
     words = subprocess.run(["sh", "-c", f"printf '%s\\n' {handle}"], capture_output=True, text=True, check=True)
     assert words.stdout.splitlines() == ["--source", "ann", "--intent", name]
+
+
+def test_the_queue_offers_first_what_would_teach_most_and_not_ten_of_the_same(desk, eni):
+    parties = ["coxswains", "bosuns", "bosuns", "bosuns", "passengers"]
+    for number, party in enumerate(parties):
+        desk.ann.wait(desk.ann.submit(Submission(id=str(number), text=intent(number).replace("passengers", party))))
+    desk.bo.wait(desk.bo.submit(Submission(id="bo", text=intent(9).replace("passengers", "bosuns"))))
+    desk.ann.propose(policy="deny ssh")
+    again = '"bosuns" is not understood, here and in 3 more; one like it is further up'
+    assert [(item.proposal or item.translation.id, item.reason) for item in desk.cy.queue(order="teaching")] == [
+        ("bo", '"bosuns" is not understood, here and in 3 more'),
+        ("0", '"coxswains" is not understood'),
+        *((name, again) for name in "321"),
+        (1, "Not translated, so there is nothing to learn"),
+        ("4", "Verified, and the model is 100% sure"),
+    ]
+    assert [item.reason for item in desk.bo.queue(order="teaching")] == ['"bosuns" is not understood']
+    env = {"ENI_API_KEY": key_of("cy")}
+    assert eni("policy", "queue", env=env).stdout.splitlines()[1].endswith('["coxswains" is not understood]')
+    assert eni("policy", "queue", "--order", "newest", env=env).stdout.splitlines()[0].endswith("deny ssh")
+    assert "reason" not in desk.http.get("/v1/queue", headers={"Authorization": f"Bearer {key_of('cy')}"}).text
+
+
+@pytest.mark.parametrize("order", ["teaching", "newest"])
+def test_pages_of_a_queue_that_is_longer_than_one_look_hold_everything_once(desk, as_, monkeypatch, order):
+    monkeypatch.setattr(queue, "RANKED", 3)
+    monkeypatch.setattr(queue, "SCANNED", 4)
+    waiting = []
+    for number in range(24):
+        author, text = desk.ann if number % 3 else desk.bo, intent(number).replace("passengers", "bosuns")
+        body = {"text": text} if number % 4 == 0 else {"policy": policy(number)}
+        author.wait(author.submit(Submission(id=str(number), **body)))
+        if 8 < number < 18:
+            author.dismiss(str(number))
+        else:
+            waiting.append((author is desk.bo, str(number)))
+    for name, expected in (("cy", [one for _, one in waiting]), ("bo", [one for is_bos, one in waiting if is_bos])):
+        seen, query = [], {"limit": 2, "order": order}
+        while query.get("before", 0) is not None:
+            page = desk.http.get("/v1/queue", params=query, headers=as_(name)).json()
+            seen += [item["translation"]["id"] for item in page["items"]]
+            query["before"] = page["next"]
+        assert sorted(seen, key=int) == expected

@@ -15,6 +15,7 @@ from workers.cli.intent_files import read_input
 from workers.cli.terminal import printable
 
 if TYPE_CHECKING:
+    from schemas.store import QueueOrder
     from workers.cli.policy_report import Report
     from workers.store_client import StoreClient
 
@@ -88,9 +89,10 @@ def status(client: "StoreClient", report: "Report") -> None:
 
 @_command("queue")
 @click.option("--state", type=click.Choice(["proposed", "accepted", "needs_review", "needs_clarification"]))
-def queue(client: "StoreClient", report: "Report", state: str | None) -> None:
-    """List what waits for a person, newest first."""
-    report.queue(client.queue(state))
+@click.option("--order", type=click.Choice(["teaching", "newest"]), default="teaching", show_default=True)
+def queue(client: "StoreClient", report: "Report", state: str | None, order: "QueueOrder") -> None:
+    """List what waits for a person, starting with what would teach the translator the most."""
+    report.queue(client.queue(state, order))
 
 
 @_command("propose")

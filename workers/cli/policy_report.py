@@ -70,7 +70,8 @@ class Report:
             name = item.translation
             # It gets pasted into a shell, and a publisher chose the id.
             handle = shlex.join(["--source", name.source or "", "--intent", name.id]) if name else item.proposal
-            return f"{_when(item.time)}  {item.state:19}  {item.submitter}  {handle}  {item.summary}"
+            reason = f"  [{item.reason}]" if item.reason else ""
+            return f"{_when(item.time)}  {item.state:19}  {item.submitter}  {handle}  {item.summary}{reason}"
 
         self._each(items, line, "Nothing waits.")
 

@@ -21,6 +21,8 @@ export function liveList({ page, name, row, open, nothing, wanted }) {
         const [others, after] = await page(next);
         [items, next] = [[...items, ...others], after];
       }
+      // A ranking can change between its pages.
+      items = [...new Map(items.map((item) => [name(item), item])).values()];
       if (turn === asked && drawn !== JSON.stringify([items, next])) draw(items, next);
     } catch (error) {
       drawn = null;

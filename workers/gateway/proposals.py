@@ -12,10 +12,9 @@ from workers.gateway.context import Context, Service
 from workers.gateway.intents import find
 from workers.gateway.problems import documented
 from workers.gateway.versions import Before, Limit, Partial, Target, settled
-from workers.store import activation, proposals, requests
+from workers.store import activation, proposals, queue, requests
 from workers.store.forms import code_after
 from workers.store.plans import plan_change
-from workers.store.queue import queue
 
 router = APIRouter(prefix="/v1", tags=["proposals"], responses=documented(404, 409))
 
@@ -67,11 +66,15 @@ def review_queue(
     caller: Submitter,
     service: Service,
     state: Literal["proposed", "accepted", "needs_review", "needs_clarification"] | None = None,
+    order: Annotated[
+        bodies.QueueOrder, Query(description="`teaching` has first what would teach the most.")
+    ] = "newest",
     limit: Limit = 50,
     before: Before = None,
 ) -> bodies.Queue:
     """What waits for a person: proposals, and translations from every channel that have a draft or a question."""
-    return queue(service.store, caller, state, limit, before)
+    page = queue.most_teaching_first if order == "teaching" else queue.newest_first
+    return page(service.store, caller, state, limit, before)
 
 
 @router.post("/dismissals", responses=_BODY)

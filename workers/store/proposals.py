@@ -1,5 +1,6 @@
 """Proposals: made, read, corrected and rejected. None of this changes what is in force."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
@@ -127,6 +128,13 @@ def listing(store: Store, caller: Caller, status: ProposalStatus, limit: int, be
 
 def visible(store: Store, caller: Caller, number: int) -> Proposal | None:
     return _if_seen(caller, store.redis.hget(key_of(store, number), "proposal"))
+
+
+def all_visible(store: Store, caller: Caller, numbers: Sequence[int]) -> dict[int, Proposal]:
+    with store.redis.pipeline(transaction=False) as pipeline:
+        for number in numbers:
+            pipeline.hget(key_of(store, number), "proposal")
+        return {one.number: one for text in pipeline.execute() if (one := _if_seen(caller, text))}
 
 
 def load(store: Store, caller: Caller, number: int) -> tuple[Proposal, Change]:
