@@ -1,12 +1,17 @@
 """`eni eval`: accuracy on a file of cases."""
 
 import json
+import sys
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
-from pipeline.tuning.scoring import Gold, Verdict, judge, score
+from pipeline.tuning.baseline import Baseline, Judged, case_digest, changes, digest, versions, worse_in
+from pipeline.tuning.scoring import Gold, Score, Verdict, judge, score
 from schemas.messages import Translation
+from workers.cli.baselines import check_room, read_baseline, summary, write_baseline
 from workers.cli.intent_files import Record, read_records
 from workers.cli.options import engine_option, inventory_option
 from workers.cli.terminal import printable, with_progress
@@ -16,13 +21,22 @@ class Case(Record, Gold):
     """One line of a case file."""
 
 
+Judgements = dict[str, tuple[Case, Translation, Verdict]]
+
+_file = click.Path(dir_okay=False, path_type=Path)
+
+
 @click.command("eval")
 @click.argument("cases_file", metavar="CASES", type=click.Path(path_type=Path, allow_dash=True))
 @inventory_option
 @engine_option
+@click.option("--baseline", type=_file, help="Exit 1 if any case's verdict is worse than in this file.")
+@click.option("--save-baseline", type=_file, help="Write each case's verdict, unless one has regressed.")
 @click.option("-v", "--verbose", is_flag=True, help="List the misses.")
 @click.option("--json", "as_json", is_flag=True, help="Print the counts and the misses as one JSON object.")
-def evaluate(cases_file: Path, inventory: Path | None, engine: str | None, verbose: bool, as_json: bool) -> None:
+def evaluate(
+    cases_file: Path, baseline: Path | None, save_baseline: Path | None, verbose: bool, as_json: bool, **flags: Any
+) -> None:
     """Measure accuracy on a file of cases.
 
     CASES is JSON Lines with the keys id, text, accept (the policies that are right) and may_ask.
@@ -32,18 +46,51 @@ def evaluate(cases_file: Path, inventory: Path | None, engine: str | None, verbo
     from pipeline.settings import load_settings
 
     cases = read_records(cases_file, Case)
-    steps = Blocks(load_settings(inventory=inventory, engine=engine)).load_all()
-    translations = with_progress(runner.translate((case.intent() for case in cases), steps), len(cases))
-    judged = [(case, got, judge(case, got)) for case, got in zip(cases, translations, strict=True)]
-    counts = score((case, verdict) for case, _, verdict in judged)
-    misses = [(case, got, verdict) for case, got, verdict in judged if verdict is not Verdict.RIGHT]
-    if as_json:
-        listed = [{"verdict": v, "accept": case.accept, **got.model_dump(mode="json")} for case, got, v in misses]
-        click.echo(json.dumps({**counts.model_dump(), "misses": listed}))
-        return
-    for miss in misses if verbose else ():
-        click.echo(printable(_described(*miss)))
-    click.echo(counts)
+    digests = {case.id: case_digest(case.intent(), case) for case in cases}
+    before = read_baseline(baseline, digests) if baseline else None
+    if save_baseline:
+        check_room(save_baseline)
+    blocks = Blocks(load_settings(**flags))
+    translations = [*with_progress(runner.translate((case.intent() for case in cases), blocks.load_all()), len(cases))]
+    judged = {case.id: (case, got, judge(case, got)) for case, got in zip(cases, translations, strict=True)}
+    now = Baseline(
+        setup=versions(translations) | {"inventory": digest(blocks.names.inventory.model_dump(exclude_defaults=True))},
+        cases={name: Judged(digest=digests[name], verdict=verdict) for name, (_, _, verdict) in judged.items()},
+    )
+    (_print_json if as_json else partial(_print_text, verbose=verbose))(judged, before, now)
+    if before and worse_in(now, before):
+        sys.exit(1)
+    if save_baseline:
+        write_baseline(save_baseline, now)
+
+
+def _counts(judged: Judgements) -> Score:
+    return score((case, verdict) for case, _, verdict in judged.values())
+
+
+def _print_json(judged: Judgements, before: Baseline | None, now: Baseline) -> None:
+    report = _counts(judged).model_dump()
+    misses = (one for one in judged.values() if one[2] is not Verdict.RIGHT)
+    report["misses"] = [{"verdict": v, "accept": case.accept, **got.model_dump(mode="json")} for case, got, v in misses]
+    if before:
+        report["regressions"] = [
+            {"id": name, "was": before.cases[name].verdict, "now": now.cases[name].verdict}
+            for name in worse_in(now, before)
+        ]
+        report["changed"] = changes(before, now)
+    click.echo(json.dumps(report))
+
+
+def _print_text(judged: Judgements, before: Baseline | None, now: Baseline, verbose: bool) -> None:
+    worse = {name: before.cases[name].verdict for name in worse_in(now, before)} if before else {}
+    for name, one in judged.items():
+        if name in worse:
+            click.echo(printable(f"was {worse[name]}, now {_described(*one)}"))
+        elif verbose and one[2] is not Verdict.RIGHT:
+            click.echo(printable(_described(*one)))
+    click.echo(_counts(judged))
+    for line in summary(before, now) if before else ():
+        click.echo(printable(line))
 
 
 def _described(case: Case, got: Translation, verdict: Verdict) -> str:

@@ -1,7 +1,8 @@
 // How the service is doing. The samples are taken whichever view is open.
 
+import { get } from "./api.js";
 import { chart } from "./chart.js";
-import { badge, card, el, empty, fill, number } from "./dom.js";
+import { badge, card, el, empty, failure, fill, number } from "./dom.js";
 
 const [LEAST_MS, KEPT_MS, GAP_MS] = [60_000, 15 * 60_000, 10_000];
 const samples = [];
@@ -25,11 +26,21 @@ const latency = (read) => samples.flatMap(({ time, state }, index) => {
   return steps > stepsBefore ? [[time, (1000 * (seconds - secondsBefore)) / (steps - stepsBefore)]] : [];
 });
 
+const SIGNS = { accepted: "Accepted", unknown_words: "With unknown words" };
+const share = ({ count, of }) => (of ? `${Math.round((100 * count) / of)}% of ${number(of)}` : "–");
+
+const driftTable = (drift) => el("table",
+  el("thead", el("tr", el("th", "New intents"), ["Latest", "Before them", "Trend"].map((name) => el("th.figure", name)))),
+  el("tbody", Object.entries(drift).map(([sign, { recent, usual, shifted }]) =>
+    el("tr", el("td", SIGNS[sign]),
+      [share(recent), share(usual), shifted ? badge("shifted", "warn") : "no shift seen"].map((value) => el("td.figure", value))))));
+
 export function serviceView() {
-  const element = el("div.page");
+  const [element, drift] = [el("div.page"), el("div")];
   function refresh() {
     const { state, time } = samples.at(-1) ?? {};
     if (!state) return fill(element, empty("No sample yet", "The first comes when the gateway answers."));
+    get("drift").then(driftTable, failure).then((content) => fill(drift, content));
     const blocks = Object.entries(state.blocks);
     const each = (series) => Object.fromEntries(blocks.map(([name]) => [name, series(name)]));
     const tile = (name, value, tone = "plain") => el(`div.tile.${value ? tone : "plain"}`, el("span", name), el("strong", number(value)));
@@ -43,6 +54,7 @@ export function serviceView() {
       el("div.columns",
         card("Queue depths", el("span.muted", "waiting for each block"), depths),
         card("Latencies", el("span.muted", "mean of what finished between samples"), latencies)),
+      card("Drift", el("span.muted", "as they were first translated"), drift),
       card("Blocks", null, el("table",
         el("thead", el("tr", el("th", "Block"), ["Workers", "Waiting", "Steps", "Mean step"].map((name) => el("th.figure", name)))),
         el("tbody", blocks.map(([name, block]) =>

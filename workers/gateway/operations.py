@@ -6,11 +6,12 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import PlainTextResponse
 
 from pipeline.routing import Block
-from schemas.api import ServiceState
+from schemas.api import Drift, ServiceState
 from workers.gateway.access import Caller, Submitter
 from workers.gateway.context import Service
 from workers.gateway.metrics import exposition
 from workers.gateway.problems import RETRY
+from workers.ledger.drift import drift
 from workers.ledger.state import live_workers, service_state
 
 router = APIRouter(tags=["operations"])
@@ -44,6 +45,12 @@ def metrics(_: Submitter, service: Service) -> Response:
 def state(_: Submitter, service: Service) -> ServiceState:
     """Depths, workers and totals."""
     return service_state(service.ledger)
+
+
+@router.get("/v1/drift")
+def recent_drift(_: Submitter, service: Service) -> Drift:
+    """The shares of the latest intents that were accepted and that had unknown words, against the usual shares."""
+    return drift(service.ledger)
 
 
 @router.get("/v1/caller")
