@@ -7,8 +7,8 @@ from typing import Any
 from pipeline.inference.engine import infer, load_engine
 from pipeline.language.inventory import load_inventory
 from pipeline.language.names import Names
-from pipeline.output.verifier import verify
-from pipeline.prompting.prompter import prompt
+from pipeline.output.tiers import decide
+from pipeline.prompting.prompter import Prompter
 from pipeline.routing import Block
 from pipeline.settings import Settings
 from schemas.messages import Message
@@ -35,11 +35,11 @@ class Blocks:
 
                 return _each(Retriever(self.names, self.settings).ground)
             case Block.PROMPTING:
-                return _each(prompt)
+                return _each(Prompter(self.settings))
             case Block.INFERENCE:
                 return partial(infer, engine=load_engine(self.settings))
             case Block.OUTPUT:
-                return _each(partial(verify, names=self.names))
+                return _each(partial(decide, names=self.names))
 
     def load_all(self) -> dict[Block, Step]:
         return {block: self.load(block) for block in Block}

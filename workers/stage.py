@@ -12,7 +12,7 @@ from redis import RedisError
 from pipeline.blocks import Blocks, Step
 from pipeline.inference.engine import EngineDownError, served_model
 from pipeline.language.names import Names
-from pipeline.prompting.prompter import TEMPLATE
+from pipeline.prompting.templates import template_version
 from pipeline.routing import NEXT, Block, failed
 from schemas.events import FINISHED, cloud_event
 from schemas.messages import Drafts, GroundedIntent, Intent, Message, Translation
@@ -48,11 +48,12 @@ class Stage:
         # Two, so that translations from either side of a change don't make it rebuild its index in turn.
         self._step = lru_cache(maxsize=2)(self._load)
         self._step((current_version(ledger) if self._uses_inventory else None) or NO_INVENTORY)
+        template = template_version(ledger.settings)
         self.versions = (
-            {"template": TEMPLATE, "model": served_model(ledger.settings)} if block is Block.INFERENCE else {}
+            {"template": template, "model": served_model(ledger.settings)} if block is Block.INFERENCE else {}
         )
         self._quiet_until = 0.0
-        self._needs = {"template": TEMPLATE} if block is Block.PROMPTING else self.versions
+        self._needs = {"template": template} if block is Block.PROMPTING else self.versions
 
     def run(self, lease: Lease) -> Settlement:
         record = None
@@ -142,7 +143,13 @@ def _is_from_a_newer_release(error: Exception) -> bool:
 def _message(lease: Lease, record: Record) -> Message:
     if "message" not in lease.fields:
         submission = record.submission
-        return Intent(id=record.id, text=submission.words, answers=submission.answers, received=record.received)
+        return Intent(
+            id=record.id,
+            text=submission.words,
+            answers=submission.answers,
+            received=record.received,
+            strategy=submission.strategy,
+        )
     if (kind := MESSAGES.get(lease.fields["kind"])) is None:
         raise UnknownMessageError(f"this worker knows no message {lease.fields['kind']}")
     return kind.model_validate_json(lease.fields["message"])

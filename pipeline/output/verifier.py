@@ -14,12 +14,15 @@ from pipeline.output.accounting import account
 from pipeline.output.asides import passed_over
 from pipeline.output.clauses import clauses
 from pipeline.output.instructions import instructs_the_translator
+from pipeline.output.qualifiers import unsayable
 from pipeline.output.readback import read_back
 from pipeline.output.reading import Reading
 from pipeline.output.vetoes import is_easily_misread, vetoes
 from pipeline.prompting.grammar import Refusal
+from pipeline.prompting.handles import handles
 from pipeline.retrieval.parts import as_context
 from schemas.diagnostic import Diagnostic, InputError
+from schemas.mention import Mention, Unknown
 from schemas.messages import (
     MAX_INTENT_CHARACTERS,
     MAX_RULES_PER_INTENT,
@@ -55,23 +58,41 @@ class Verdict:
     questions: list[Question] = field(default_factory=list)
     doubts: list[Diagnostic] = field(default_factory=list)
     asides: list[tuple[int, int]] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """Handles that the rules should have used."""
+    final: bool = False
+    """Whether the fault lies in the text, so that no other draft could pass."""
 
 
 def verify(drafts: Drafts, names: Names) -> Translation | Revision:
     grounded = drafts.prompt.grounded
-    verdicts = [judge(grounded, part, draft) for part, draft in zip(grounded.parts, drafts.drafts, strict=True)]
+    verdicts = judge_all(grounded, drafts.drafts)
+    if drafts.prompt.attempt == 0 and (revision := redivided(grounded, verdicts)):
+        return revision
+    made_by = {"model": drafts.model, "template": drafts.prompt.template}
+    return conclude(grounded, verdicts, names).model_copy(update=made_by)
+
+
+def judge_all(grounded: GroundedIntent, drafts: Sequence[Draft]) -> list[Verdict]:
+    return [judge(grounded, part, draft) for part, draft in zip(grounded.parts, drafts, strict=True)]
+
+
+def redivided(grounded: GroundedIntent, verdicts: Sequence[Verdict]) -> Revision | None:
+    """A sentence that asks for nothing may be the reason for the others, or name their subject."""
     background = [index for index, verdict in enumerate(verdicts) if verdict.refusal is Refusal.CHATTER]
-    if background and len(verdicts) > 1 and drafts.prompt.attempt == 0:
-        # A sentence that asks for nothing may be the reason for the others, or name their subject.
-        parts = as_context(grounded.text, grounded.parts, background)
-        return Revision(grounded=grounded.model_copy(update={"parts": parts}), attempt=1)
+    if not background or len(verdicts) == 1:
+        return None
+    parts = as_context(grounded.text, grounded.parts, background)
+    return Revision(grounded=grounded.model_copy(update={"parts": parts}), attempt=1)
+
+
+def conclude(grounded: GroundedIntent, verdicts: list[Verdict], names: Names) -> Translation:
     rejected = Translation(
         id=grounded.intent.id,
         text=grounded.intent.text,
         status=Status.REJECTED,
         confidence=round(min((verdict.confidence for verdict in verdicts), default=0.0), 4),
-        model=drafts.model,
-        template=drafts.prompt.template,
+        citations=grounded.citations,
     )
     try:
         return rejected.model_copy(update=_outcome(grounded, verdicts, names))
@@ -85,10 +106,13 @@ def judge(grounded: GroundedIntent, part: Part, draft: Draft) -> Verdict:
     verdict = Verdict(confidence=math.exp(sum(draft.logprobs)) if draft.complete else 0.0)
     if not draft.complete:
         verdict.questions = [questions.about_part(grounded, part, "This is too much at once. Use shorter sentences.")]
+        verdict.final = True
     elif draft.text.strip() in set(Refusal):
         verdict.refusal = Refusal(draft.text.strip())
         if verdict.refusal is not Refusal.INSTRUCTION:
             verdict.questions = questions.about_refusal(grounded, part, verdict.refusal)
+        unsettled = any(mention.value is None for mention in handles(grounded, part))
+        verdict.final = unsettled or verdict.refusal is Refusal.INSTRUCTION
     else:
         _judge_rules(Reading.of(grounded, part, draft.text), verdict)
     return verdict
@@ -101,21 +125,34 @@ def _judge_rules(reading: Reading, verdict: Verdict) -> None:
     verdict.questions = [questions.about_mention(grounded, m) for m in reading.used_mentions if m.value is None]
     verdict.questions += [questions.about_words(grounded, words) for words in found.unread]
     if verdict.questions:
+        left_out = [_unused(reading, words) for words in found.unread]
+        verdict.left_out = list(dict.fromkeys(reading.handles[m] for mentions in left_out for m in mentions))
+        unsettled = any(m.value is None for mentions in (reading.used_mentions, *left_out) for m in mentions)
+        verdict.final = unsettled or not all(left_out)
         return
     if (lines := reading.policy_lines()) is None:
         verdict.questions = questions.about_refusal(grounded, reading.part, Refusal.TIME)
+        verdict.final = True
         return
     verdict.lines = lines
     said = " , ".join(clause.marked for clause in found.request)
     reasons = (*vetoes(said, reading.rules), *passed_over(reading))
-    verdict.doubts = [_doubt("against-the-wording", reason) for reason in reasons]
+    verdict.doubts = [doubt("against-the-wording", reason) for reason in reasons]
+    # With no rules to go against, only the signs that stop every draft are left.
+    verdict.final = any(unsayable(said, ()))
     is_risky = found.unfamiliar or is_easily_misread(said, reading.rules)
     if verdict.confidence < (ACCEPT_RISKY_FROM if is_risky else ACCEPT_FROM):
         about = "".join(f', and wasn\'t taught "{grounded.words(words)}"' for words in found.unfamiliar[:1])
-        verdict.doubts.append(_doubt("low-confidence", f"The model is only {verdict.confidence:.0%} sure{about}."))
+        verdict.doubts.append(doubt("low-confidence", f"The model is only {verdict.confidence:.0%} sure{about}."))
 
 
-def _doubt(code: str, message: str) -> Diagnostic:
+def _unused(reading: Reading, words: Unknown) -> list[Mention]:
+    return [
+        m for m, handle in reading.handles.items() if words.start <= m.start < words.end and handle not in reading.used
+    ]
+
+
+def doubt(code: str, message: str) -> Diagnostic:
     return Diagnostic(code=code, message=message, severity="warning")
 
 
@@ -139,7 +176,7 @@ def _outcome(grounded: GroundedIntent, verdicts: list[Verdict], names: Names) ->
     findings = check_rules(rules, names) or contradictions(rules, names)
     if errors := [finding for finding in findings if finding.severity == "error"]:
         raise InputError(*errors)
-    doubts = (*findings, *_idle_exceptions(rules, names), *(doubt for verdict in verdicts for doubt in verdict.doubts))
+    doubts = (*findings, *_idle_exceptions(rules, names), *(one for verdict in verdicts for one in verdict.doubts))
     asides = sorted({span for verdict in verdicts for span in verdict.asides})
     return {
         "status": Status.NEEDS_REVIEW if doubts else Status.ACCEPTED,
@@ -157,7 +194,7 @@ def _idle_exceptions(rules: Sequence[Rule], names: Names) -> Iterator[Diagnostic
             if end.excepted and names.select("endpoint", end).covers(
                 names.select("endpoint", Selection(items=end.items))
             ):
-                yield _doubt("against-the-wording", "The draft's exception takes nothing out of what it is put on.")
+                yield doubt("against-the-wording", "The draft's exception takes nothing out of what it is put on.")
 
 
 def _reject_what_is_no_policy(grounded: GroundedIntent, verdicts: list[Verdict]) -> None:

@@ -71,13 +71,14 @@ _FORMS: dict[str, tuple[str, ...]] = {
     "rule": ("<traffic>", "<goal>", "<reaction>", '" remove" <traffic>', '" remove" <goal>', '" remove" <partial>'),
     "refusal": tuple(f'" {refusal}"' for refusal in Refusal),
     "policy": ('[" ignore" <handle>+ ";"] <rule> (";" <rule>)*', "<refusal>"),
+    "opening": ('[" ignore" <handle>+ ";"] <rule>', "<refusal>"),
 }
 _REFERENCE = re.compile(r"<([a-z]+)>")
 _OPTION = re.compile(r"\[([^\]]*)\]")
 
 
 @lru_cache(maxsize=4096)
-def answer_grammar(handles: frozenset[str]) -> str:
+def answer_grammar(handles: frozenset[str], root: str = "policy") -> str:
     rules = {kind.name.lower(): [f'" {h}"' for h in sorted(handles) if h[0] == kind] for kind in Kind}
     rules["handle"] = [f'" {handle}"' for handle in sorted(handles)]
 
@@ -87,5 +88,11 @@ def answer_grammar(handles: frozenset[str]) -> str:
     for name, forms in _FORMS.items():
         trimmed = (_OPTION.sub(lambda m: f"({m[1]})?" if can_be_filled(m[1]) else "", form) for form in forms)
         rules[name] = [_REFERENCE.sub(r"\1", form).strip() for form in trimmed if can_be_filled(form)]
+    if "opening" not in root:
+        del rules["opening"]
     # Under a root of its own, no engine reads the body as one greedy terminal.
-    return "root ::= policy\n" + "".join(f"{name} ::= {' | '.join(forms)}\n" for name, forms in rules.items() if forms)
+    return f"root ::= {root}\n" + "".join(f"{name} ::= {' | '.join(forms)}\n" for name, forms in rules.items() if forms)
+
+
+def most_tokens(handles: int) -> int:
+    return min(40 + 16 * handles, 600)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from pipeline.language.table import RowError, read_table
 from schemas.diagnostic import Diagnostic, InputError
-from schemas.messages import Intent
+from schemas.messages import Intent, Strategy
 
 TEXT_COLUMNS = ("text", "intent")
 
@@ -31,9 +31,10 @@ class Record(BaseModel):
     id: str = Field(min_length=1)
     text: Text
     answers: dict[Text, Text] = {}
+    strategy: Strategy | None = None
 
     def intent(self) -> Intent:
-        return Intent(id=self.id, text=self.text, answers=self.answers)
+        return Intent(id=self.id, text=self.text, answers=self.answers, strategy=self.strategy)
 
 
 Shape = TypeVar("Shape", bound=Record)

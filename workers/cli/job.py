@@ -13,7 +13,7 @@ from pipeline.language.names import Names
 from pipeline.language.parser import parse
 from pipeline.output.targets import TARGETS, compile_policies
 from schemas.diagnostic import InputError
-from schemas.messages import Intent, Status, Translation
+from schemas.messages import Intent, Status, Strategy, Translation
 from workers.cli import report
 from workers.cli.intent_files import Record, read_records
 from workers.cli.terminal import printable, with_progress
@@ -34,6 +34,11 @@ def job_options(command: Command) -> Command:
         ),
         click.option("--answer", "answers", multiple=True, metavar="ID=TEXT", help="Reply to a question about TEXT."),
         click.option("--to", "target", type=click.Choice(list(TARGETS)), help="Compile the policies as well."),
+        click.option(
+            "--strategy",
+            type=click.Choice([strategy.value for strategy in Strategy]),
+            help="How to prompt the general model, where an intent doesn't say. [default: ENI_STRATEGY]",
+        ),
         click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each intent."),
         click.option("--no-input", is_flag=True, help="Don't ask questions, even at a terminal."),
     ]
@@ -98,7 +103,13 @@ class Job:
 
 
 def read_job(
-    text: str | None, file: Path | None, answers: tuple[str, ...], target: str | None, as_json: bool, no_input: bool
+    text: str | None,
+    file: Path | None,
+    answers: tuple[str, ...],
+    target: str | None,
+    strategy: str | None,
+    as_json: bool,
+    no_input: bool,
 ) -> Job:
     if file is not None and text is None:
         if answers:
@@ -108,6 +119,8 @@ def read_job(
         intents = [Intent(id="1", text=_decoded(text), answers=dict(_answer(_decoded(pair)) for pair in answers))]
     else:
         raise click.UsageError("Give either an intent in quotes, or --file.")
+    if strategy:
+        intents = [one.model_copy(update={"strategy": one.strategy or Strategy(strategy)}) for one in intents]
     interactive = not (as_json or no_input) and sys.stdin.isatty() and sys.stderr.isatty()
     return Job(intents, target, as_json, interactive)
 

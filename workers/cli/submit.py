@@ -92,8 +92,9 @@ def _translate(
 
     items: list[Submission | Translation] = []
     for intent in intents:
+        fields = {"id": intent.id, field: intent.text, "answers": intent.answers, "strategy": intent.strategy}
         try:
-            items.append(read_submission({"id": intent.id, field: intent.text, "answers": intent.answers, **shared}))
+            items.append(read_submission({**fields, **shared}))
         except RefusalError as refusal:
             items.append(refused(intent.id, intent.text, str(refusal)))
     results = send(item for item in items if isinstance(item, Submission))

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from schemas.diagnostic import InputError
 from workers.cli.job import job_options, read_job
 from workers.cli.options import engine_option, inventory_option
 
@@ -22,8 +23,11 @@ def translate(inventory: Path | None, engine: str | None, **arguments: Any) -> N
     """
     from pipeline import runner
     from pipeline.blocks import Blocks
+    from pipeline.prompting.prompter import NO_GENERAL_MODEL
     from pipeline.settings import load_settings
 
     job = read_job(**arguments)
     blocks = Blocks(load_settings(inventory=inventory, engine=engine))
+    if arguments["strategy"] and not blocks.settings.general_model:
+        raise InputError(NO_GENERAL_MODEL)
     sys.exit(0 if job.run(partial(runner.translate, steps=blocks.load_all()), blocks.names) else 1)

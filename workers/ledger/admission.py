@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pipeline.inference.engine import served_model
 from pipeline.output.targets import TARGETS
-from pipeline.prompting.prompter import TEMPLATE
+from pipeline.prompting.templates import template_version
 from pipeline.routing import Block
 from schemas.api import Receipt
 from schemas.events import REFUSED, Refusal, cloud_event
@@ -80,7 +80,7 @@ class Admission:
     def __init__(self, ledger: Ledger, inventory: Callable[[], str] = str) -> None:
         """`inventory` brings the ledger's inventory up to date, and gives the version that this process knows."""
         self.ledger, self.refresh_inventory = ledger, inventory
-        self._model = served_model(ledger.settings)
+        self._model, self._template = served_model(ledger.settings), template_version(ledger.settings)
 
     def admit(self, arrivals: Sequence[Arrival], *, bounded: bool = True) -> list[Receipt]:
         """Raises BacklogFullError, having recorded none of them, if `bounded` and there is no room."""
@@ -93,7 +93,7 @@ class Admission:
             retention_ms=self.ledger.retention_ms,
             # These stand in until the ledger has been told which are current.
             inventory=self.refresh_inventory(),
-            template=TEMPLATE,
+            template=self._template,
             model=self._model,
         )
         if verdicts is None:
