@@ -21,7 +21,7 @@ def marked_text(grounded: GroundedIntent, part: Part, *, head_words: bool = True
 
 
 def without_special_tokens(text: str) -> str:
-    """Every family of models has its own, such as <start_of_turn>, [INST] and <｜User｜>. A space breaks each."""
+    """Every family of models has its own, such as <start_of_turn> and [INST]. A space breaks each."""
     return _MAY_START_A_TOKEN.sub(r"\g<0> ", text)
 
 
