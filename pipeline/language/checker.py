@@ -1,6 +1,6 @@
 """Checks each rule on its own against the inventory. A rule that can never match is a warning; the rest are errors."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 
 from pipeline.language import ranges, windows
 from pipeline.language.names import HOPS, SORTS, SUBJECTS, GroupSort, Names, Sort, fold, item_text, literal_range
@@ -28,8 +28,13 @@ def check(policies: Iterable[Policy], names: Names) -> list[Diagnostic]:
     return [diagnostic for _, _, found in check_each(policies, names) for diagnostic in found]
 
 
-def check_each(policies: Iterable[Policy], names: Names) -> Iterator[tuple[Policy, Rule | None, list[Diagnostic]]]:
-    """Every rule with what is wrong with it. A mistake in a policy's heading comes with no rule."""
+def check_each(
+    policies: Iterable[Policy], names: Names, sound: Container[int] = ()
+) -> Iterator[tuple[Policy, Rule | None, list[Diagnostic]]]:
+    """Every rule with what is wrong with it. A mistake in a policy's heading comes with no rule.
+
+    `sound` has the ids of rules that are known to have nothing wrong.
+    """
     checker = _Checker(names)
     seen: set[tuple[str | None, str]] = set()
     for policy in policies:
@@ -38,7 +43,7 @@ def check_each(policies: Iterable[Policy], names: Names) -> Iterator[tuple[Polic
                 message = f"a second policy {string(policy.name)}"
                 yield policy, None, [policy.place.diagnostic("duplicate-policy", message)]
             seen.add(key)
-        yield from ((policy, rule, list(checker.rule(rule))) for rule in policy.rules)
+        yield from ((policy, rule, [] if id(rule) in sound else [*checker.rule(rule)]) for rule in policy.rules)
 
 
 def check_rules(rules: Iterable[Rule], names: Names) -> list[Diagnostic]:

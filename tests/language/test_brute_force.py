@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from pipeline.language import evaluator
+from pipeline.language.analysis import planner as planner_module
 from pipeline.language.analysis import search
 from pipeline.language.analysis.findings import analyse
 from pipeline.language.analysis.planner import Planner
@@ -244,6 +245,49 @@ def test_a_plan_for_another_inventory_or_set_lists_just_the_flows_that_change():
         assert_flows(
             Planner(before, old).plan_state(policies=after, names=new, limit=None).plan, before, after, old, new
         )
+
+
+def index_of(planner):
+    """All that a planner has worked out, with its rules by where they stand."""
+    terms = [(t.cited, t.first, t.rank, t.boxes, t.slot, t.hops) for t in planner._rules.terms]
+    verdicts = [(key, verdict.finding(planner.names)) for key, verdict in planner._verdicts.items()]
+    return terms, verdicts, planner._proofs.boxes, planner._warnings, [*planner._guards.values()]
+
+
+def test_a_planner_made_from_one_like_it_is_the_same_as_a_fresh_one(monkeypatch):
+    networks, reused = [u.network("deny", low) for low in ("10.0.0.0/31", "10.0.0.0/30")], []
+    keep = planner_module.kept_judgements
+    monkeypatch.setattr(planner_module, "kept_judgements", lambda *given: reused.append(keep(*given)) or reused[-1])
+
+    def line(random):
+        flow, when, number = u.flow(random), u.window(random), random.randint(1, 3)
+        rule = random.choice(
+            [
+                *[u.access(random, random.random() < 0.5)] * 6,
+                f"limit {flow} max {number} Mbps{random.choice(('', ' per host'))}{when}",
+                f"reserve {flow} min {number} Mbps{when}",
+                f"route {flow} {random.choice(('via', 'avoiding'))} {random.choice(('m1', 'low', 'odd'))}{when}",
+                f"ensure sessions {random.choice('<>')} {number} for {random.choice(('low', 'low, odd'))}{when}",
+                f"when m1 is down then ({u.access(random)}) and isolate six",
+            ]
+        )
+        return random.choice((0, 0, 1)), rule
+
+    for random in randoms():
+        lines, guards, planner = [line(random) for _ in range(10)], parse("deny any from six to six"), None
+        for _ in range(4):
+            text = "".join(f"policy p{n} priority {rank} {{ {rule} }}\n" for n, (rank, rule) in enumerate(lines))
+            names = random.choices(networks, (4, 1))[0]
+            if planner and random.random() < 0.3:
+                planner.plan_state(policies=parse(text)[random.randrange(2) :], names=names)
+            planner, fresh = Planner(parse(text), names, guards, planner), Planner(parse(text), names, guards)
+            assert index_of(planner) == index_of(fresh), text
+            change = parse(f"remove {u.access(random)}\n{line(random)[1]}")
+            assert planner.plan(change, limit=1) == fresh.plan(change, limit=1), text
+            gone = lines.pop(random.randrange(len(lines)))
+            come = random.choice((line(random), gone, (2, gone[1]), random.choice(lines)))
+            lines.insert(random.randint(0, len(lines)), come)
+    assert sum(bool(each.verdict) for kept in reused for each in kept.values()) > CASES / 2
 
 
 def test_an_offer_does_what_was_asked_and_nothing_else():

@@ -1,9 +1,9 @@
 """The rules of a change that do nothing, or less than they say."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from pipeline.language.analysis.boxes import Point, within
+from pipeline.language.analysis.boxes import within
 from pipeline.language.analysis.changes import Edits
 from pipeline.language.analysis.dead import judge
 from pipeline.language.analysis.offers import Remedy, remedy_addition, remedy_removal, render
@@ -65,10 +65,10 @@ def idle_rules(
     return found, render(old, new.resolver, priorities, edits, remedies, change) if remedies else None
 
 
-def partial_overrides(rules: RuleSet, proofs: Mapping[Term, Point]) -> Iterator[Verdict]:
+def partial_overrides(rules: RuleSet, effective: Iterable[Term]) -> Iterator[Verdict]:
     """Notes on new rules that take effect, though not everywhere: no mistake, but not what "unblock" may have meant."""
     stored = rules.standing & ~mask(rules.terms)
-    for term in (term for term in proofs if term.is_standing):
+    for term in (term for term in effective if term.is_standing):
         opposing = stored & rules.tagged(OPPOSITE.get(term.verb, term.verb))
         agreeing = rules.standing & rules.tagged(term.verb) if term.verb in OPPOSITE else 0
         if found := rules.winner(term.boxes, opposing & rules.above(term.rank), agreeing):

@@ -1,7 +1,8 @@
 """Everything that is wrong with a set of policies taken together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pipeline.language.analysis.boxes import Point
 from pipeline.language.analysis.clashes import clashes, impossible_reaction
@@ -37,10 +38,22 @@ class Checked:
     """The ids of the rules that the warnings are about."""
 
 
-def check(policies: Sequence[Policy], resolver: Resolver) -> Checked:
-    """Checks each rule on its own, and resolves those without errors."""
+class Judgement(NamedTuple):
+    verdict: Verdict | None
+    proof: Point | None
+    """For a rule that matters, a point at which it does."""
+
+
+def check(policies: Sequence[Policy], resolver: Resolver, known: Mapping[int, Term] = {}) -> Checked:
+    """Checks each rule on its own, and resolves those without errors.
+
+    `known` has, by a rule's id, the term of a sound rule of the same words under the same inventory.
+    """
     checked = Checked()
-    for policy, rule, diagnostics in check_each(policies, resolver.names):
+    for policy, rule, diagnostics in check_each(policies, resolver.names, known):
+        if id(rule) in known and isinstance(rule, tree.Traffic | tree.Goal):
+            checked.terms.append(known[id(rule)].restated(rule, policy))
+            continue
         if isinstance(rule, tree.Reaction):
             diagnostics += impossible_reaction(rule, resolver.names)
         errors = [as_finding(found) for found in diagnostics if found.severity == "error"]
@@ -67,27 +80,28 @@ def as_finding(diagnostic: Diagnostic, rule: tree.Rule | None = None, policy: Po
     return Finding(**vars(diagnostic), rule=cite(rule, policy) if rule and policy else None)
 
 
-def survey(rules: RuleSet, terms: Sequence[Term], dead: set[int]) -> tuple[list[Verdict], dict[Term, Point]]:
-    """The verdicts on some rules of a set, and for each rule that matters a point at which it does."""
-    verdicts: list[Verdict] = []
-    proofs: dict[Term, Point] = {}
+def survey(
+    rules: RuleSet, terms: Sequence[Term], dead: set[int], kept: Mapping[Term, Judgement] = {}
+) -> tuple[list[Verdict], dict[Term, Judgement]]:
+    """The verdicts on some rules of a set, those on pairs included, and each rule's own judgement."""
+    judged: dict[Term, Judgement] = {}
     reserving = mask(term for term in terms if term.verb == "reserve")
     pairs: dict[object, Verdict] = {}
     for term in terms:
         if term.isolates or id(term.written) in dead:
             continue
-        result = judge(rules, term)
-        if isinstance(result, Verdict):
-            verdicts.append(result)
-        else:
-            proofs[term] = result
-            verdicts += filter(None, [doubt(rules, term)])
+        judged[term] = kept.get(term) or _judgement(rules, term)
         among = rules.live if term.is_standing else rules.beside(term)
         # A reservation finds its limits sooner than they find it.
         for verdict in clashes(rules, term, among & ~reserving if term.verb == "limit" else among):
             # One note for a rule is enough to say that it needs a look.
             pairs.setdefault((verdict.term, verdict.code == "contradiction" and verdict.others[0]), verdict)
-    return [*verdicts, *pairs.values()], proofs
+    return [*(verdict for verdict, _ in judged.values() if verdict), *pairs.values()], judged
+
+
+def _judgement(rules: RuleSet, term: Term) -> Judgement:
+    result = judge(rules, term)
+    return Judgement(result, None) if isinstance(result, Verdict) else Judgement(doubt(rules, term), result)
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:

@@ -1,7 +1,7 @@
 """Plans changes to the policies in force."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -11,13 +11,15 @@ from pipeline.language.analysis.boxes import Box, Point
 from pipeline.language.analysis.clashes import clashes
 from pipeline.language.analysis.dead import judge
 from pipeline.language.analysis.effects import idle_rules, partial_overrides
-from pipeline.language.analysis.findings import as_finding, check, check_guards, survey
+from pipeline.language.analysis.findings import Judgement, as_finding, check, check_guards, survey
 from pipeline.language.analysis.flows import FlowChanges
 from pipeline.language.analysis.guards import breach
+from pipeline.language.analysis.reuse import kept_judgements
 from pipeline.language.analysis.ruleset import RuleSet, mask
 from pipeline.language.analysis.search import BoxIndex
 from pipeline.language.analysis.terms import OPPOSITE, Resolver, Term, cite
 from pipeline.language.analysis.verdicts import Verdict
+from pipeline.language.collector import uncollected
 from pipeline.language.names import Names, fold
 from pipeline.language.printer import print_rule, string
 from schemas import policy as tree
@@ -39,23 +41,36 @@ class Planned:
 
 
 class Planner:
-    """The policies, inventory and guards in force, analysed once. It never changes, so threads can share it.
+    """The policies, inventory and guards in force, analysed once. Its answers never change, so threads can share it.
 
     Raises InputError if they don't check. Each `limit` bounds the lists that one rule can make long; None lifts it.
+    `like` saves time and changes no answer: only what differs from it, or from the last state that it planned, is
+    analysed again.
     """
 
-    def __init__(self, policies: Iterable[Policy], names: Names, guards: Iterable[Policy] = ()) -> None:
+    @uncollected()
+    def __init__(
+        self, policies: Iterable[Policy], names: Names, guards: Iterable[Policy] = (), like: "Planner | None" = None
+    ) -> None:
         self.policies, self.names, self.guards = tuple(policies), names, tuple(guards)
+        self._last_planned: Planner | None = None
         resolver = Resolver(names)
-        checked, promised = check(self.policies, resolver), check_guards(self.guards, resolver)
+        like, known = like._head_start(self.policies, names) if like else (None, {})
+        checked, promised = check(self.policies, resolver, known), check_guards(self.guards, resolver)
         if errors := [*checked.errors, *_removals(self.policies), *promised.errors]:
             raise InputError(*errors)
         self._rules = RuleSet(resolver, checked.terms)
         self._warnings = checked.warnings
-        verdicts, proofs = survey(self._rules, checked.terms, checked.dead)
+        self._sound = {
+            term.text: term for term in checked.terms if term.is_standing and id(term.rule) not in checked.dead
+        }
+        kept = kept_judgements(like._rules, like._judged, self._rules) if like else {}
+        verdicts, judged = survey(self._rules, checked.terms, checked.dead, kept)
+        self._judged: dict[Term, Judgement] = judged
         self._verdicts = {verdict.key: verdict for verdict in verdicts}
         self._guards = {guard: breach(self._rules, guard) for guard in promised.terms}
         # A rule that matters at a point can only stop mattering if a change touches that point.
+        proofs = _proofs(judged)
         self._proofs = BoxIndex([_spot(proofs.get(term)) for term in checked.terms for _ in term.boxes])
         self._proven = mask(proofs)
         self._priorities = {fold(policy.name): policy.priority for policy in self.policies if policy.name is not None}
@@ -83,11 +98,11 @@ class Planner:
         gone = list(edits.rewritten)
         new = RuleSet(resolver, [*left.values(), *added], old, gone)
 
-        verdicts, proofs = survey(new, added, checked.dead)
+        verdicts, judged = survey(new, added, checked.dead)
         stale = self._disturbed(new, gone)
         rechecked = (judge(new, term) for term in islice(stale, limit and limit * _RECHECKS_AN_ENTRY))
         dying = islice((verdict for verdict in rechecked if isinstance(verdict, Verdict)), limit)
-        brought = [*verdicts, *self._exposed(new, gone, verdicts), *partial_overrides(new, proofs), *dying]
+        brought = [*verdicts, *self._exposed(new, gone, verdicts), *partial_overrides(new, _proofs(judged)), *dying]
         no_effect, offer = idle_rules(old, new, change, edits, verdicts, checked.warnings, self._priorities)
 
         flows = FlowChanges(old, new, gone, limit)
@@ -115,6 +130,7 @@ class Planner:
         )
         return Planned(plan, changes.apply(self.policies, edits))
 
+    @uncollected()
     def plan_state(
         self,
         *,
@@ -126,11 +142,12 @@ class Planner:
         """For putting other policies, another inventory or other guards in place of these. What isn't given stays."""
         policies = self.policies if policies is None else tuple(policies)
         try:
-            after = Planner(policies, names or self.names, self.guards if guards is None else guards)
+            after = Planner(policies, names or self.names, self.guards if guards is None else guards, like=self)
         except InputError as error:
             return Planned(
                 _refused([found for found in error.diagnostics if isinstance(found, Finding)]), self.policies
             )
+        self._last_planned = after
         gone, come = _difference(self._rules.terms, after._rules.terms)
         new = RuleSet(after._rules.resolver, [replace(term) for term in come], self._rules, gone)
         removed, added = _unmatched(self._cited, after._cited), _unmatched(after._cited, self._cited)
@@ -169,6 +186,18 @@ class Planner:
             broken_guards=[*filter(None, after._guards.values())],
         )
         return Planned(plan, policies)
+
+    def _head_start(self, policies: Sequence[Policy], names: Names) -> tuple["Planner", dict[int, Term]]:
+        """The planner that shares most with some policies, and its terms by the ids of their rules."""
+        texts = {id(rule): print_rule(rule) for policy in policies for rule in policy.rules}
+
+        def shared(planner: Planner) -> dict[int, Term]:
+            if planner.names is not names and planner.names.inventory != names.inventory:
+                return {}
+            return {rule: planner._sound[text] for rule, text in texts.items() if text in planner._sound}
+
+        starts = ((planner, shared(planner)) for planner in (self, self._last_planned) if planner)
+        return max(starts, key=lambda start: len(start[1]))
 
     def _misfits(self, change: Sequence[Policy]) -> Iterator[Finding]:
         for policy in change:
@@ -212,6 +241,10 @@ class Planner:
         return [broken for guard in touched if (broken := breach(new, guard))]
 
 
+def _proofs(judged: Mapping[Term, Judgement]) -> dict[Term, Point]:
+    return {term: proof for term, (_, proof) in judged.items() if proof}
+
+
 def _spot(point: Point | None) -> Box:
     return Box(tuple(((value, value + 1),) for value in point.values)) if point else _NOWHERE
 
@@ -241,7 +274,7 @@ def _difference(old: Sequence[Term], new: Sequence[Term]) -> tuple[list[Term], l
     """The terms that read or mean something that none on the other side does."""
 
     def meaning(term: Term) -> Hashable:
-        return term.cited.text, term.policy.priority, term.slot
+        return term.text, term.policy.priority, term.slot
 
     before, after = {*map(meaning, old)}, {*map(meaning, new)}
     return [term for term in old if meaning(term) not in after], [term for term in new if meaning(term) not in before]

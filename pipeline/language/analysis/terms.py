@@ -89,7 +89,7 @@ class Term:
     @cached_property
     def slot(self) -> Hashable:
         """Equal for rules that differ in no more than amount and priority."""
-        return self.verb, frozenset(map(boxes.trimmed, self.boxes)) or self.cited.text, self.manner
+        return self.verb, frozenset(map(boxes.trimmed, self.boxes)) or self.text, self.manner
 
     def host_axis(self, leg: int) -> int | None:
         """The end of a leg whose addresses each have a bucket."""
@@ -98,14 +98,24 @@ class Term:
         return SOURCE if (self.rule.flow.bucket_end == "source") == (leg == 0) else DESTINATION
 
     @cached_property
+    def text(self) -> str:
+        return print_rule(self.written)
+
+    @cached_property
     def cited(self) -> CitedRule:
-        return cite(self.written, self.policy)
+        return cite(self.written, self.policy, self.text)
+
+    def restated(self, rule: tree.Traffic | tree.Goal, policy: Policy) -> "Term":
+        """For a standing rule of the same words under the same inventory, wherever it stands."""
+        term = Term(rule, policy, rule, self.legs, self.times, self.hops)
+        term.text, term.slot = self.text, self.slot
+        return term
 
 
-def cite(rule: tree.Rule, policy: Policy) -> CitedRule:
+def cite(rule: tree.Rule, policy: Policy, text: str | None = None) -> CitedRule:
     place = rule.place
     return CitedRule(
-        text=print_rule(rule), policy=policy.name, priority=policy.priority, file=place.file, line=place.line
+        text=text or print_rule(rule), policy=policy.name, priority=policy.priority, file=place.file, line=place.line
     )
 
 

@@ -39,7 +39,7 @@ class Verdict:
     def key(self) -> Hashable:
         """Equal for the same verdict about the same rules in another rule set."""
         terms = (self.term, *self.others[:1]) if self.is_mutual else (self.term,)
-        return self.code, frozenset((term.cited.text, term.policy.name, term.policy.priority) for term in terms)
+        return self.code, frozenset((term.text, term.policy.name, term.policy.priority) for term in terms)
 
     def diagnostic(self) -> Diagnostic:
         others = [*dict.fromkeys(self.others)]
