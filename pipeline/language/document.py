@@ -38,7 +38,7 @@ def parse_document(text: str, file: str) -> object:
     try:
         if file.lower().endswith(".json"):
             return json.loads(text, object_pairs_hook=_json_mapping, parse_int=str, parse_float=str)
-        return _yaml_document(yaml.parse(text, Loader=yaml.CBaseLoader))
+        return _yaml_document(iter(yaml.CBaseLoader(text).get_event, None))
     except _MalformedError as error:
         message, line = str(error), error.line
     except json.JSONDecodeError as error:
@@ -85,20 +85,18 @@ def _yaml_document(events: Iterator[yaml.Event]) -> object:
         elif depth > _MAX_DEPTH:
             raise _MalformedError("nested too deeply", _line(event))
         elif isinstance(event, yaml.SequenceStartEvent):
-            result = [value(child, depth + 1) for child in children()]
+            result = items = []
+            while not isinstance(child := next(events), yaml.SequenceEndEvent):
+                items.append(value(child, depth + 1))
         else:
             result = mapping(event, depth + 1)
         anchors[event.anchor] = result
         return result
 
-    def children() -> Iterator[yaml.Event]:
-        while not isinstance(event := next(events), yaml.CollectionEndEvent):
-            yield event
-
     def mapping(start: yaml.Event, depth: int) -> Mapping:
         result = Mapping()
         result.line = _line(start)
-        for event in children():
+        while not isinstance(event := next(events), yaml.MappingEndEvent):
             key = value(event, depth)
             if not isinstance(key, str):
                 raise _MalformedError("a key must be a word", _line(event))

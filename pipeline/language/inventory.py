@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from pipeline.language.collector import uncollected
 from pipeline.language.document import Mapping, parse_document, read_text
 from pipeline.language.names import GroupSort, Names, Sort, fold, literal_range, literals
 from pipeline.language.sheets import csv_document, netbox_document
@@ -32,19 +33,22 @@ _Mistake = tuple[tuple[int | str, ...], str, str | None]
 
 def load_inventory(path: Path | None) -> Inventory:
     """Reads a file and those that it includes. With no path, only addresses and built-in services are known."""
+    return inventory_and_files(path)[0]
+
+
+@uncollected()
+def inventory_and_files(path: Path | None) -> tuple[Inventory, list[Path]]:
+    """As `load_inventory`, with the files that it has read."""
     if path is None:
-        return Inventory()
-    document = _document(read_text(path), str(path))
+        return Inventory(), []
+    document, files = _document(read_text(path), str(path)), [path]
     for file in _take_includes(document, path):
         _include(document, file)
-    return _validated(document, str(path))
+        files.append(file)
+    return _validated(document, str(path)), files
 
 
-def inventory_files(path: Path | None) -> list[Path]:
-    """The files that `load_inventory` reads."""
-    return [path, *_take_includes(_document(read_text(path), str(path)), path)] if path else []
-
-
+@uncollected()
 def parse_inventory(text: str, file: str = "inventory.yaml") -> Inventory:
     """For text that was sent, so it opens no file. The name gives the format, and stands in messages."""
     document = _document(text.removeprefix("\ufeff"), file)

@@ -9,6 +9,7 @@ from pathlib import Path
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
 from pipeline.language.builder import Builder
+from pipeline.language.collector import uncollected
 from pipeline.language.document import read_text
 from pipeline.language.keywords import KEYWORDS
 from schemas.diagnostic import Diagnostic, InputError
@@ -35,6 +36,7 @@ _DESCRIPTIONS = {
 } | {terminal: f'"{word}"' for terminal, word in _WORDS.items()}
 
 
+@uncollected()
 def parse(text: str, file: str | None = None) -> tuple[Policy, ...]:
     """Bare rules come back as one unnamed policy. Raises InputError with a diagnostic for each bad line."""
     lines = re.split(r"\r\n?|\n", text)

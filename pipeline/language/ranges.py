@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_interface, summarize_address_range
+from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 
 Range = tuple[int, int]
 """From the first number up to, but not including, the second."""
@@ -27,6 +28,7 @@ PROTOCOL_NAMES = {number: name for name, number in PROTOCOLS.items()}
 PORTED = (6, 17, 132)
 """The protocols whose ports a policy can name."""
 
+_LENGTHS = {str(length): length for length in range(129)}
 _PORTS = re.compile(r"([a-z0-9]+)(?:/([0-9]{1,9})(?:-([0-9]{1,9}))?)?")
 
 
@@ -75,9 +77,27 @@ def parse_network(text: str) -> Network:
 
 @lru_cache(maxsize=16384)
 def prefix_range(text: str) -> Range:
+    if plain := _plain_range(text):
+        return plain
     network = parse_network(text)
     start = int(network.network_address) + (_IPV6_START if network.version == 6 else 0)
     return start, start + 2 ** (network.max_prefixlen - network.prefixlen)
+
+
+def _plain_range(text: str) -> Range | None:
+    """For a sound prefix in its shortest spelling, as nearly all are. `ipaddress` takes ten times as long."""
+    address, slash, length = text.partition("/")
+    family, bits, origin = (AF_INET6, 128, _IPV6_START) if ":" in address else (AF_INET, 32, 0)
+    try:
+        packed = inet_pton(family, address)
+    except (OSError, ValueError):
+        return None
+    kept = _LENGTHS.get(length) if slash else bits
+    # Systems differ in which other spellings they take.
+    if kept is None or kept > bits or inet_ntop(family, packed) != address:
+        return None
+    start, size = int.from_bytes(packed), 1 << (bits - kept)
+    return None if start % size else (origin + start, origin + start + size)
 
 
 def networks(ranges: Ranges) -> Iterator[Network]:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import lru_cache
 
 from pipeline.language import ranges
 from pipeline.language.document import Mapping
@@ -46,6 +47,7 @@ def csv_document(text: str) -> Mapping:
     return document
 
 
+@lru_cache(maxsize=256)
 def _column(heading: str) -> str | None:
     """A remark in brackets, as in "Prefix (CIDR)" or "Group(s)", is no part of a heading."""
     return _COLUMNS.get(" ".join(re.sub(r"\(.*\)|[_*:-]", " ", heading).split()))
@@ -83,7 +85,7 @@ def _columns(table: Table) -> dict[str, int]:
 
 
 def _items(cell: str) -> list[str]:
-    return [item for part in _SEPARATORS.split(cell) if (item := " ".join(part.split()))]
+    return [item for part in _SEPARATORS.split(cell) if (item := " ".join(part.split()))] if cell else []
 
 
 def _literals(cell: str, line: int | None, is_port: bool = False, mask: str = "") -> list[str]:
@@ -91,7 +93,7 @@ def _literals(cell: str, line: int | None, is_port: bool = False, mask: str = ""
     texts = [
         text + (f"/{mask.lstrip('/')}" if mask and "/" not in text else "")
         for item in _items(cell)
-        for text in re.sub(r"\s*/\s*", "/", item).split()
+        for text in item.replace(" /", "/").replace("/ ", "/").split()
     ]
     try:
         for text in texts:
@@ -105,6 +107,12 @@ def _entry(line: int | None, **fields: object) -> Mapping:
     entry = Mapping(fields)
     entry.line = line
     return entry
+
+
+def _named(entries: dict[str, Mapping], name: str, line: int) -> Mapping:
+    if (key := fold(name)) not in entries:
+        entries[key] = _entry(line, name=name)
+    return entries[key]
 
 
 def _extend(entry: Mapping, key: str, items: Iterable[str]) -> None:
@@ -149,18 +157,21 @@ def _sheet(table: Table) -> Mapping:
             raise RowError(line, f'"{name}" has both prefixes and ports', "a row is an endpoint or a service")
         is_service = not row["prefixes"] and any(fold(each) in services for each in (name, *_items(row["members"])))
         entries = sections["services" if is_service else "endpoints"]
-        entry = entries.setdefault(fold(name), _entry(line, name=name))
+        entry = _named(entries, name, line)
         key = "ports" if is_service else "prefixes"
         _extend(entry, key, _literals(row[key], line, is_service, row["mask"]))
-        for key in ("aliases", "members", "except"):
+        for key in filter(row.get, ("aliases", "members", "except")):
             _extend(entry, key, _items(row[key]))
-        entry.update({key: row[key] for key in ("kind", "description") if row[key] and key not in entry})
+        for key in filter(row.get, ("kind", "description")):
+            entry.setdefault(key, row[key])
         memberships += [(entries, line, group, str(entry["name"])) for group in _items(row["groups"])]
     for entries, line, group, member in memberships:
         if fold(group) != fold(member):
-            _extend(entries.setdefault(fold(group), _entry(line, name=group)), "members", [member])
+            _extend(_named(entries, group, line), "members", [member])
     for entry in (entry for entries in sections.values() for entry in entries.values()):
-        entry.update({key: [*dict.fromkeys(items)] for key, items in entry.items() if isinstance(items, list)})
+        for key, items in entry.items():
+            if isinstance(items, list) and len(items) > 1:
+                entry[key] = [*dict.fromkeys(items)]
     return Mapping({section: [*entries.values()] for section, entries in sections.items()})
 
 

@@ -73,6 +73,8 @@ def test_decide_prints_the_action_then_the_rule(eni, question, answer):
         ("compile a.eni --to python -o a.eni", "one of the inputs"),
         ("compile a.eni --to python -o absent/a.py", "absent"),
         ("check a.eni --guards a.eni", "no policies are left"),
+        ("check a.eni --whole", "needs --against"),
+        ("check a.eni --against . --whole", "separate files"),
         ("check a.eni --inventory absent.yaml", "absent.yaml"),
     ],
 )
@@ -148,6 +150,21 @@ def test_stored_policies_inside_the_folder_of_the_change_stay_stored(eni):
     write({"old/a.eni": "allow ssh"})
     plan = json.loads(eni("check . --against old --json-plan", "allow dns").stdout)
     assert [rule["text"] for rule in plan["added"]] == ["allow dns"]
+
+
+def test_a_whole_set_is_planned_with_the_rules_that_were_deleted(eni):
+    write(
+        {"old/a.eni": "allow any from clinic\ndeny ssh", "old/b.eni": "deny rdp", "new/a.eni": "allow any from clinic"}
+    )
+    plan = json.loads(eni("check new --against old --whole --json-plan").stdout)
+    assert [(rule["text"], rule["file"]) for rule in plan["removed"]] == [
+        ("deny ssh", "old/a.eni"),
+        ("deny rdp", "old/b.eni"),
+    ]
+    assert [flow["flows"] for flow in plan["opened"]] == [["ssh from clinic"], ["rdp from clinic"]]
+    assert (plan["added"], plan["approvable"]) == ([], True)
+    guarded = eni("check new --against old --whole --guards a.eni --json", "deny ssh from kiosks")
+    assert (guarded.exit_code, json.loads(guarded.stdout)["code"]) == (1, "guard-broken")
 
 
 def test_these_commands_load_no_model_or_server_library(tmp_path):

@@ -1,7 +1,9 @@
 import json
+import re
 
 import pytest
 
+from pipeline.language import ranges
 from pipeline.language.catalogue import CATALOGUE
 from pipeline.language.inventory import load_inventory
 from pipeline.language.names import Names
@@ -144,3 +146,23 @@ def test_one_entry_contains_another_only_if_that_is_certain(names, outer, inner,
 
 def test_a_prefix_lies_in_an_endpoint_only_as_a_whole(names):
     assert [names.lies_in(text, "clinic") for text in ("10.1.0.0/23", "10.1.0.0/22", "x")] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        *"0.0.0.0 10.0.0.0 10.0.0.1 010.0.0.0 10.0.0 10.0.0.256 0x0a.0.0.0 ١٠.0.0.0 :: ::1 2001:db8::".split(),
+        *"2001:DB8:: 2001:0db8:: ::ffff:10.0.0.0 ::10.0.0.0 ::ffff:010.0.0.0 fe80::%1 1:2:3:4:5:6:7:: 1::2::3".split(),
+        *("", " 10.0.0.0", "10.0.0.0\0", "\ud800"),
+    ],
+    ids=ascii,
+)
+def test_a_prefix_is_read_just_as_ipaddress_reads_it(address):
+    for length in ("", "/", *"/0 /8 /08 /32 /33 /128 /129 /-1 /+8 /٨ /8/8 /255.0.0.0".split()):
+        try:
+            expected = [ranges.parse_network(address + length)]
+        except ValueError as error:
+            with pytest.raises(ValueError, match=re.escape(str(error))):
+                ranges.prefix_range(address + length)
+        else:
+            assert [*ranges.networks((ranges.prefix_range(address + length),))] == expected

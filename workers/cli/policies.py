@@ -1,5 +1,6 @@
 """`eni check`, `eni decide` and `eni compile`: the commands that work on policy files, with no model."""
 
+import atexit
 import gc
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,8 +13,9 @@ from zoneinfo import ZoneInfo
 import click
 
 from pipeline.language import checker, evaluator, ranges
+from pipeline.language.collector import uncollected
 from pipeline.language.evaluator import Address, Packet
-from pipeline.language.inventory import inventory_files, load_inventory
+from pipeline.language.inventory import inventory_and_files, load_inventory
 from pipeline.language.names import GroupSort, Names
 from pipeline.language.parser import load_policies, policy_files
 from pipeline.language.printer import print_rule, string
@@ -22,6 +24,9 @@ from schemas.analysis import Finding, Plan
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.policy import Policy, Removal
 from workers.cli.terminal import printable
+
+# Python's last collection, on the way out, takes a tenth of a short run.
+atexit.register(gc.freeze)
 
 _MAX_PORTS = 16
 """A service with more ports than this is a question about a range, not about one connection."""
@@ -43,13 +48,16 @@ _inventory = click.option(
 @click.option(
     "--against", type=_file_or_folder, help="Plan the files as a change to the policies in this file or folder."
 )
+@click.option("--whole", is_flag=True, help="With --against, the files take the place of all the policies there.")
 @click.option("--guards", type=_file_or_folder, help="Rules that must hold whatever happens: a file or folder.")
 @click.option("--json", "as_json", is_flag=True, help="Print each finding as a JSON object, one a line.")
 @click.option("--json-plan", is_flag=True, help="With --against, print the whole plan as one JSON object.")
+@uncollected()
 def check(
     files: tuple[Path, ...],
     inventory: Path | None,
     against: Path | None,
+    whole: bool,
     guards: Path | None,
     as_json: bool,
     json_plan: bool,
@@ -59,10 +67,8 @@ def check(
 
     if json_plan and against is None:
         raise click.UsageError("--json-plan needs --against.")
-    if gc.isenabled():
-        # Nearly all that is built stays until the end, and looking for garbage in it takes a third of the time.
-        gc.disable()
-        click.get_current_context().call_on_close(gc.enable)
+    if whole and against is None:
+        raise click.UsageError("--whole needs --against.")
     names = Names(load_inventory(inventory))
     unread: list[Diagnostic] = []
     roles = _share_out([guards], files, [against])
@@ -78,7 +84,9 @@ def check(
         # Git keeps both the old file and the new one, so there nothing takes another rule's place.
         kept = {file.resolve() for file in policy_files(against)}
         beside = {str(file) for file in roles[1] if file.resolve() in kept}
-        findings, text = _plan(policies, stored, names, invariants, beside, json_plan)
+        if whole and any(file.resolve() in kept for path in files for file in policy_files(path)):
+            raise _bad("--whole", "the old policies and the new ones must be in separate files or folders")
+        findings, text = _plan(policies, stored, names, invariants, beside, whole, json_plan)
     else:
         findings, text = [*map(as_finding, unread), *analyse(policies, names, invariants)], None
         findings += map(as_finding, _unapplied(policies, "error" if guards else "note"))
@@ -162,16 +170,23 @@ def _refuse_displacing(plan: Plan, change: Sequence[Policy], beside: set[str]) -
 
 
 def _plan(
-    change: list[Policy], stored: list[Policy], names: Names, guards: list[Policy], beside: set[str], as_json: bool
+    change: list[Policy],
+    stored: list[Policy],
+    names: Names,
+    guards: list[Policy],
+    beside: set[str],
+    whole: bool,
+    as_json: bool,
 ) -> tuple[list[Finding], str | None]:
     from pipeline.language.analysis.planner import Planner
     from pipeline.language.analysis.report import plan_findings, render_plan
 
     try:
-        plan = Planner(stored, names, guards).plan(change, limit=None).plan
+        planner = Planner(stored, names, guards)
     except InputError as error:
         return [found for found in error.diagnostics if isinstance(found, Finding)], None
-    plan = _refuse_displacing(plan, change, beside)
+    planned = planner.plan_state(policies=change, limit=None) if whole else planner.plan(change, limit=None)
+    plan = _refuse_displacing(planned.plan, change, beside)
     findings = plan_findings(plan)
     if not plan.approvable and all(found.severity == "note" for found in findings):
         findings.append(Finding(code="no-effect", severity="warning", message=" ".join(plan.refusals)))
@@ -188,6 +203,7 @@ def _plan(
 @click.option("--application", multiple=True, metavar="NAME", help='A service without ports that this is, or "other".')
 @click.option("--from-name", multiple=True, metavar="NAME", help="Likewise, an endpoint without addresses.")
 @click.option("--to-name", multiple=True, metavar="NAME", help="Likewise, for the destination.")
+@uncollected()
 def decide(
     files: tuple[Path, ...],
     inventory: Path | None,
@@ -231,20 +247,22 @@ def decide(
 @_inventory
 @click.option("--to", "target", required=True, type=click.Choice(list(TARGETS), case_sensitive=False))
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="[default: standard output]")
+@uncollected()
 def compile_(files: tuple[Path, ...], inventory: Path | None, target: str, output: Path | None) -> None:
     """Compile the files, taken together, to code or data."""
     (sources,) = _share_out(files)
-    policies, names = _read_all(sources), Names(load_inventory(inventory))
-    code = compile_policies(policies, names, target).encode()
-    # A device gets no line for a rule that matches nothing.
-    for warning in checker.check(policies, names):
+    policies = _read_all(sources)
+    network, network_files = inventory_and_files(inventory)
+    warnings: list[Diagnostic] = []
+    code = compile_policies(policies, Names(network), target, warnings).encode()
+    for warning in warnings:
         click.echo(printable(str(warning)), err=True)
     if not any(policy.rules for policy in policies):
         click.echo(printable(f"{', '.join(map(str, files))}: no rules, so the output decides nothing"), err=True)
     if output is None:
         click.echo(code, nl=False)
         return
-    if output.exists() and any(output.samefile(path) for path in (*sources, *inventory_files(inventory))):
+    if output.exists() and any(output.samefile(path) for path in (*sources, *network_files)):
         raise _bad("--output", f"{output} is one of the inputs")
     try:
         output.write_bytes(code)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from pipeline.language.checker import check
+from pipeline.language.collector import uncollected
 from pipeline.language.names import Names
 from pipeline.output.targets.support import Refusals
 from schemas.diagnostic import Diagnostic, InputError
@@ -57,12 +58,21 @@ TARGETS = {
 }
 
 
-def compile_policies(policies: Sequence[Policy], names: Names, target: str) -> str:
-    """Raises InputError for the checker's errors and for each rule that the target can't express. None is skipped."""
+@uncollected()
+def compile_policies(
+    policies: Sequence[Policy], names: Names, target: str, warnings: list[Diagnostic] | None = None
+) -> str:
+    """Raises InputError for the checker's errors and for each rule that the target can't express. None is skipped.
+
+    The checker's warnings are added to `warnings`: a device gets no line for a rule that matches nothing.
+    """
     if target not in TARGETS:
         raise InputError(Diagnostic(code="target", message=f'unknown target "{target}": use {", ".join(TARGETS)}'))
-    if errors := [diagnostic for diagnostic in check(policies, names) if diagnostic.severity == "error"]:
+    found = check(policies, names)
+    if errors := [diagnostic for diagnostic in found if diagnostic.severity == "error"]:
         raise InputError(*errors)
+    if warnings is not None:
+        warnings += found
     chosen, refusals = TARGETS[target], Refusals(target)
     for rule in (rule for policy in policies for rule in policy.rules if rule.verb not in chosen.verbs):
         refusals.add(rule, "it changes a policy store, and this has none" if rule.verb == "remove" else chosen.scope)
