@@ -9,6 +9,8 @@ Item = TypeVar("Item")
 
 def printable(text: str) -> str:
     """Spells out what a terminal would obey or hide: escape sequences, direction overrides, zero-width characters."""
+    if text.replace("\n", "").isprintable():
+        return text
     shown = (c if c.isprintable() or c in "\n\t\xa0" else ascii(c)[1:-1] for c in text.replace("\r\n", "\n"))
     return "".join(shown)
 

@@ -98,7 +98,7 @@ class Store:
         return [*map(Step.model_validate_json, texts)]
 
     def _version_of(self, steps: Sequence[Step]) -> Version:
-        return Version(steps, self._pinned(steps[-1].inventory), self._version.parsed)
+        return Version(steps, self._pinned(steps[-1].inventory), self._version.parsed, self._version.indexed)
 
     def _read_inventory(self, version: str) -> Names:
         text: Any = self.redis.hget(self.keys.pinned, version)

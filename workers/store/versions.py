@@ -31,8 +31,10 @@ class Step(Frozen):
 class Version:
     """It never changes, so threads share it. Its policies are parsed and indexed once, when they are first needed."""
 
-    def __init__(self, steps: Sequence[Step], names: Names, parsed: Mapping[Key, Rule]) -> None:
-        """`parsed` has the rules of a version near this one, to save parsing them again."""
+    def __init__(
+        self, steps: Sequence[Step], names: Names, parsed: Mapping[Key, Rule], indexed: Planner | None = None
+    ) -> None:
+        """`parsed` and `indexed` are those of a version near this one, to save doing that work again."""
         self.steps, self.names, self.number = tuple(steps), names, len(steps)
         self.id = steps[-1].id if steps else None
         self.inventory = steps[-1].inventory if steps else None
@@ -47,7 +49,7 @@ class Version:
                 rows[row.key] = row
                 self.retired.pop(row.key, None)
         self.rows = {row.key: row for row in sorted(rows.values(), key=lambda row: (row.since, row.position))}
-        self.parsed = parsed
+        self.parsed, self.indexed = parsed, indexed
         self._policies: tuple[Policy, ...] | None = None
         self._planner: Planner | None = None
         self._parsing, self._indexing = Lock(), Lock()
@@ -63,7 +65,7 @@ class Version:
     def planner(self) -> Planner:
         with self._indexing:
             if self._planner is None:
-                self._planner = Planner(self.policies, self.names, read(self.guards))
+                self._planner = self.indexed = Planner(self.policies, self.names, read(self.guards), self.indexed)
                 if len(self.rows) >= _LARGE:
                     _hide_from_the_collector()
             return self._planner
