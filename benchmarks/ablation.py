@@ -23,7 +23,7 @@ from pipeline.prompting.grammar import Refusal
 from pipeline.routing import Block
 from pipeline.settings import load_settings
 from pipeline.tuning.scoring import judge, score
-from schemas.messages import Status, Translation
+from schemas.messages import Status, Tier, Translation
 from workers.cli.evaluate import Case
 from workers.cli.intent_files import read_records
 
@@ -65,7 +65,7 @@ def row(label, folders, engine, output=None):
     for folder in folders:
         blocks = Blocks(load_settings(inventory=folder / "inventory.yaml"))
         steps = {block: blocks.load(block) for block in Block if block is not Block.INFERENCE}
-        steps[Block.INFERENCE] = lambda prompts: infer(prompts, engine)
+        steps[Block.INFERENCE] = lambda prompts: infer(prompts, {Tier.TUNED: engine})
         steps[Block.OUTPUT] = output or steps[Block.OUTPUT]
         cases = read_records(folder / "cases.jsonl", Case)
         results = runner.translate((case.intent() for case in cases), steps)

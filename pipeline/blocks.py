@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from pipeline.inference.engine import infer, load_engine
+from pipeline.inference.engine import infer, load_engines
 from pipeline.language.inventory import load_inventory
 from pipeline.language.names import Names
 from pipeline.output.tiers import decide
@@ -37,7 +37,7 @@ class Blocks:
             case Block.PROMPTING:
                 return _each(Prompter(self.settings))
             case Block.INFERENCE:
-                return partial(infer, engine=load_engine(self.settings))
+                return partial(infer, engines=load_engines(self.settings))
             case Block.OUTPUT:
                 return _each(partial(decide, names=self.names))
 

@@ -34,6 +34,8 @@ class Settings(BaseSettings):
     """A name on the Hugging Face hub, or a folder."""
     adapter: Path = SHIPPED_ADAPTER
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    precision: Literal["int8", "float32"] = "int8"
+    """Of the tuned model on the embedded engine, on a CPU."""
     vllm_url: str = Field("http://127.0.0.1:8011", pattern=_URLS, repr=False)
     """One server, or replicas with commas between. A name with several addresses is a replica at each."""
     vllm_api_key: str | None = Field(None, pattern=_TOKEN, repr=False)
@@ -46,6 +48,7 @@ class Settings(BaseSettings):
     general_engine: Literal["embedded", "vllm", "llamacpp"] = "vllm"
     general_url: str = Field("http://127.0.0.1:8012", pattern=_URLS, repr=False)
     general_api_key: str | None = Field(None, pattern=_TOKEN, repr=False)
+    general_timeout: float = Field(600, gt=0)
     tuned: bool = True
     """If not, the general model is the only one."""
     strategy: Strategy = Strategy.FEW_SHOT
@@ -111,6 +114,10 @@ class Settings(BaseSettings):
     @property
     def vllm_urls(self) -> list[str]:
         return _listed(self.vllm_url)
+
+    @property
+    def general_urls(self) -> list[str]:
+        return _listed(self.general_url)
 
     @property
     def webhooks(self) -> list[str]:

@@ -125,10 +125,10 @@ def vllm_url(running):
 
 @pytest.fixture(scope="session")
 def embedded_engine():
-    from pipeline.inference.embedded import EmbeddedEngine
+    from pipeline.inference.embedded import tuned_engine
     from pipeline.settings import Settings
 
-    return EmbeddedEngine(Settings())
+    return tuned_engine(Settings())
 
 
 @pytest.fixture(scope="session")

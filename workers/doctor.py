@@ -7,7 +7,7 @@ import httpx
 from redis import ResponseError
 
 from pipeline.inference.engine import served_model
-from pipeline.inference.vllm import VllmEngine
+from pipeline.inference.remote import RemoteEngine, Service, general_service, tuned_service
 from pipeline.language.inventory import load_inventory
 from pipeline.settings import Settings
 from workers.channels import amqp, webhooks
@@ -55,11 +55,20 @@ def _inventory(settings: Settings) -> Findings:
 
 
 def _engine(settings: Settings) -> Findings:
-    if settings.engine == "embedded":
+    if settings.tuned and settings.engine == "embedded":
         yield "ok", f"embedded, with the model {served_model(settings)}"
-        return
-    for replica, problem in VllmEngine(settings).replicas.health().items():
-        yield ("warning", f"vLLM at {replica}: {problem}") if problem else ("ok", f"vLLM at {replica}")
+    elif settings.tuned:
+        yield from _servers(tuned_service(settings))
+    if settings.general_model and settings.general_engine == "embedded":
+        yield "ok", f"embedded, with the general model {settings.general_model}"
+    elif settings.general_model:
+        yield from _servers(general_service(settings), may_be_down=settings.tuned)
+
+
+def _servers(service: Service, *, may_be_down: bool = False) -> Findings:
+    for replica, problem in RemoteEngine(service, may_be_down=may_be_down).replicas.health().items():
+        where = f"{service.dialect.server} at {replica}"
+        yield ("warning", f"{where}: {problem}") if problem else ("ok", where)
 
 
 def _qdrant(settings: Settings) -> Findings:

@@ -13,7 +13,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 from redis import RedisError
 
-from pipeline.inference.vllm import IN_FLIGHT, VLLM_DOWN
+from pipeline.inference.engine import IN_FLIGHT, SERVER_DOWN
 from pipeline.routing import Block
 from schemas.diagnostic import InputError
 from workers.broker import celery_app
@@ -105,7 +105,7 @@ def _load(ledger: Ledger, block: Block, stop: Event) -> Stage | None:
         try:
             stage = Stage(ledger, block)
         except InputError as error:
-            if error.diagnostics[0].code != VLLM_DOWN:
+            if error.diagnostics[0].code != SERVER_DOWN:
                 raise
             if not waiting:
                 log.warning("waiting for the engine: %s", error)

@@ -10,7 +10,7 @@ import re
 import sys
 from contextlib import suppress
 
-from pipeline.inference.vllm import PROBE, PROBE_WORD
+from pipeline.inference.remote import PROBE, PROBE_WORD
 from pipeline.prompting.handles import HANDLE
 
 

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from pipeline.inference.converted import merged_folder
 from pipeline.inference.engine import CONTEXT_TOKENS, let_threads_sleep
 from pipeline.settings import Settings, is_loopback
 from schemas.diagnostic import Diagnostic, InputError
@@ -26,8 +27,6 @@ def server_command(settings: Settings, python: str, host: str, port: int, extra:
             Diagnostic(code="no-keys", message=message, hint="Set ENI_VLLM_API_KEY, here and for workers.")
         )
     let_threads_sleep()
-    from pipeline.inference.weights import merged_folder
-
     model = merged_folder(settings)
     options = {
         "--model": model,

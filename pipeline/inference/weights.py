@@ -1,7 +1,7 @@
-"""The tuned model's weights: the base model with the adapter merged in."""
+"""Models as PyTorch modules."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 import torch
 from peft import PeftModel
@@ -9,40 +9,34 @@ from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel
 from transformers.utils import logging
 
-from pipeline.inference.hub import model_folder
-from pipeline.inference.identity import model_id
-from pipeline.settings import Settings
 from schemas.diagnostic import Diagnostic, InputError
 
-BASE_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
-
-
-def base_folder(settings: Settings) -> Path:
-    return model_folder(settings.base_model, BASE_FILES, setting="ENI_BASE_MODEL")
+logging.disable_progress_bar()
 
 
 def merged_model(base: Path, adapter: Path) -> PreTrainedModel:
-    """In float32: at lower precision an answer can depend on what else is in its batch."""
-    logging.disable_progress_bar()
+    """The base model with the adapter merged in. In float32: in 16 bits an answer can depend on its batch."""
     try:
         model = AutoModelForCausalLM.from_pretrained(base, dtype=torch.float32)
         merged: PreTrainedModel = PeftModel.from_pretrained(model, adapter, torch_device="cpu").merge_and_unload()
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        reason = " ".join(str(error).splitlines()[:2])
-        message = f"can't load the adapter in {adapter} onto the model in {base}: {reason}"
+        message = f"can't load the adapter in {adapter} onto the model in {base}: {_reason(error)}"
         raise InputError(Diagnostic(code="bad-model", message=message)) from None
     return merged
 
 
-def merged_folder(settings: Settings) -> Path:
-    """The merged model as files, for a server to load. It is written once, and appears whole or not at all."""
-    folder = settings.cache_dir / "models" / model_id(settings.adapter)
-    if not folder.is_dir():
-        base = base_folder(settings)
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder.parent) as scratch:
-            staged = Path(scratch, "model")
-            merged_model(base, settings.adapter).save_pretrained(staged)
-            AutoTokenizer.from_pretrained(base).save_pretrained(staged)
-            staged.rename(folder)
-    return folder
+def instruction_model(name: str, device: torch.device) -> tuple[PreTrainedModel, Any]:
+    """With its tokenizer. Most CPUs have no quick 16-bit arithmetic, so only a GPU gets the model's own precision."""
+    source, dtype = Path(name).expanduser(), "auto" if device.type == "cuda" else torch.float32
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        tokenizer.get_chat_template()
+        return AutoModelForCausalLM.from_pretrained(source, dtype=dtype, trust_remote_code=False), tokenizer
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        hint = "Set ENI_GENERAL_MODEL to an instruction model's name on the hub, or to its folder."
+        message = f"can't use the model {name}: {_reason(error)}"
+        raise InputError(Diagnostic(code="no-model", message=message, hint=hint)) from None
+
+
+def _reason(error: Exception) -> str:
+    return " ".join(str(error).splitlines()[:2])

@@ -19,7 +19,7 @@ endpoints:
 @pytest.fixture(autouse=True)
 def _one_model(embedded_engine, ferry_inventory, monkeypatch):
     """The real engine, loaded once and not for every command."""
-    monkeypatch.setattr("pipeline.blocks.load_engine", lambda _: embedded_engine)
+    monkeypatch.setattr("pipeline.inference.embedded.tuned_engine", lambda _: embedded_engine)
     monkeypatch.setenv("ENI_INVENTORY", str(ferry_inventory))
 
 

@@ -6,9 +6,9 @@ from llguidance import LLMatcher, LLTokenizer, grammar_from
 from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from pipeline.inference.embedded import EmbeddedEngine
+from pipeline.inference.embedded import tuned_engine
 from pipeline.inference.identity import model_id
-from pipeline.inference.weights import base_folder
+from pipeline.inference.converted import base_folder
 from pipeline.settings import Settings
 from schemas.diagnostic import InputError
 
@@ -44,12 +44,12 @@ def test_a_cached_model_is_found_without_the_network(monkeypatch):
 def test_a_folder_without_weights_is_named_with_what_it_lacks(tmp_path):
     (tmp_path / "config.json").touch()
     with pytest.raises(InputError, match=r"it has no model\.safetensors, tokenizer\.json"):
-        EmbeddedEngine(Settings(base_model=str(tmp_path)))
+        tuned_engine(Settings(base_model=str(tmp_path)))
 
 
 def test_a_mistyped_folder_names_the_setting(tmp_path):
     with pytest.raises(InputError, match="Set ENI_BASE_MODEL"):
-        EmbeddedEngine(Settings(base_model=str(tmp_path / "nowhere")))
+        tuned_engine(Settings(base_model=str(tmp_path / "nowhere")))
 
 
 def test_a_damaged_adapter_has_another_id_and_is_a_clear_error(tmp_path):
@@ -57,9 +57,9 @@ def test_a_damaged_adapter_has_another_id_and_is_a_clear_error(tmp_path):
     (tmp_path / "adapter_model.safetensors").write_bytes(b"half a download")
     assert model_id(tmp_path) != model_id(Settings().adapter)
     with pytest.raises(InputError, match="can't load the adapter"):
-        EmbeddedEngine(Settings(adapter=tmp_path))
+        tuned_engine(Settings(adapter=tmp_path))
 
 
 def test_a_gpu_that_is_not_there_is_a_clear_error():
     with pytest.raises(InputError, match="there is no device cuda:99"):
-        EmbeddedEngine(Settings(device="cuda:99"))
+        tuned_engine(Settings(device="cuda:99"))

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from pipeline.inference.engine import EngineDownError
-from pipeline.inference.vllm import VllmEngine
+from pipeline.inference.remote import RemoteEngine
 from pipeline.routing import Block
 from schemas.messages import Status
 from workers.ledger.admission import Admission, BacklogFullError
@@ -142,14 +142,14 @@ def test_a_step_that_keeps_raising_ends_as_a_dead_letter_that_can_be_replayed(
 
 
 def test_waiting_for_the_engine_costs_no_attempts(admit, drain, events, monkeypatch):
-    generate, outages = VllmEngine.generate, iter(range(3 * ATTEMPTS))
+    generate, outages = RemoteEngine.generate, iter(range(3 * ATTEMPTS))
 
     def flaky(self, requests):
         if next(outages, None) is not None:
             raise EngineDownError("gone")
         return generate(self, requests)
 
-    monkeypatch.setattr(VllmEngine, "generate", flaky)
+    monkeypatch.setattr(RemoteEngine, "generate", flaky)
     monkeypatch.setattr("workers.worker.PAUSE_SECONDS", 0)
     admit("a")
     drain()

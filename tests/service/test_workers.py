@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.service.faults import VICTIMS, fault_run
 from benchmarks.service.rig import ENI, rig, wait_until
-from pipeline.inference.vllm import IN_FLIGHT
+from pipeline.inference.engine import IN_FLIGHT
 from pipeline.routing import Block
 from workers.ledger.leases import SUSPECT_FROM
 from workers.ledger.state import live_workers, service_state

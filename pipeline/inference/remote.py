@@ -1,19 +1,23 @@
-"""The engine that is one or more vLLM servers. Many requests are kept in flight, and the servers batch them."""
+"""The engine that is one or more servers of a model. Many requests are kept in flight, and the servers batch them."""
 
+import logging
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import local
+from typing import NamedTuple
 
 import httpx
 
-from pipeline.inference.engine import NO_ROOM, EngineDownError, served_model
+from pipeline.inference.dialects import CHATS, VLLM, Dialect
+from pipeline.inference.engine import IN_FLIGHT, NO_ROOM, SERVER_DOWN, EngineDownError, served_model
 from pipeline.inference.replicas import Replica, Replicas
 from pipeline.settings import Settings
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.messages import Draft, Request
 
-IN_FLIGHT = 64
+log = logging.getLogger(__name__)
+
 RETRY_DELAYS = (0.5, 2.0)
 RECHECK_SECONDS = 15
 """For the probe of a server that has failed. The first probe may have to wait for a server to warm up."""
@@ -22,8 +26,33 @@ RECHECK_SECONDS = 15
 PROBE_WORD = " quince"
 PROBE = Request(text="1, 2, 3,", grammar=f'root ::= word\nword ::= "{PROBE_WORD}"', max_tokens=8)
 
-VLLM_DOWN = "vllm-down"
-"""The code of the diagnostic for servers that don't answer, and so may yet."""
+_TOO_LONG = ("maximum context length", "exceed_context_size_error")
+
+
+class Service(NamedTuple):
+    """A model, and where it is served."""
+
+    dialect: Dialect
+    model: str
+    urls: Sequence[str]
+    key: str | None
+    timeout: float
+    url_setting: str
+    hint: str
+
+
+def tuned_service(settings: Settings) -> Service:
+    model = served_model(settings.model_copy(update={"engine": "vllm", "tuned": True}))
+    hint = "`eni vllm` starts a server on the right model. ENI_VLLM_URL says where to find it."
+    return Service(VLLM, model, settings.vllm_urls, settings.vllm_api_key, settings.vllm_timeout, "ENI_VLLM_URL", hint)
+
+
+def general_service(settings: Settings) -> Service:
+    assert settings.general_model
+    dialect, key = CHATS[settings.general_engine], settings.general_api_key
+    hint = "ENI_GENERAL_URL says where the server is, ENI_GENERAL_ENGINE its kind, and ENI_GENERAL_MODEL its model."
+    urls, timeout = settings.general_urls, settings.general_timeout
+    return Service(dialect, settings.general_model, urls, key, timeout, "ENI_GENERAL_URL", hint)
 
 
 class _BusyError(EngineDownError):
@@ -34,38 +63,42 @@ class _WrongServerError(ValueError):
     pass
 
 
-class VllmEngine:
-    def __init__(self, settings: Settings) -> None:
-        self.model_id = served_model(settings.model_copy(update={"engine": "vllm"}))
-        self._timeout = self._probe_timeout = settings.vllm_timeout
-        self._headers = {"Authorization": f"Bearer {settings.vllm_api_key}"} if settings.vllm_api_key else {}
+class RemoteEngine:
+    def __init__(self, service: Service, *, may_be_down: bool = False) -> None:
+        """A server that answers wrongly is always refused."""
+        self.model_id, self._dialect = service.model, service.dialect
+        self._timeout = self._probe_timeout = service.timeout
+        self._headers = {"Authorization": f"Bearer {service.key}"} if service.key else {}
         self._tls, self._thread = httpx.create_ssl_context(), local()
-        self._pool = ThreadPoolExecutor(IN_FLIGHT, thread_name_prefix="vllm")
+        self._pool = ThreadPoolExecutor(IN_FLIGHT, thread_name_prefix="engine")
         try:
-            self.replicas = Replicas(settings.vllm_urls, self._probe)
+            self.replicas = Replicas(service.urls, self._probe)
         except httpx.InvalidURL:
-            raise InputError(Diagnostic(code="bad-setting", message="ENI_VLLM_URL is not a usable URL")) from None
+            message = f"{service.url_setting} is not a usable URL"
+            raise InputError(Diagnostic(code="bad-setting", message=message)) from None
         if not self.replicas.usable():
-            problems = self.replicas.health()
-            code = VLLM_DOWN if any(isinstance(one, EngineDownError) for one in problems.values()) else "bad-vllm"
-            hint = "`eni vllm` starts a server on the right model. ENI_VLLM_URL says where to find it."
-            raise InputError(Diagnostic(code=code, message=self._problems(), hint=hint))
+            is_down = any(isinstance(problem, EngineDownError) for problem in self.replicas.health().values())
+            if not (is_down and may_be_down):
+                code = SERVER_DOWN if is_down else "bad-vllm"
+                raise InputError(Diagnostic(code=code, message=self._problems(), hint=service.hint))
+            log.warning("going on without the second tier until it answers: %s", self._problems())
         self._probe_timeout = min(self._timeout, RECHECK_SECONDS)
 
     def generate(self, requests: Sequence[Request]) -> list[Draft]:
         return list(self._pool.map(self._complete, requests))
 
     def _problems(self) -> str:
-        return "; ".join(f"can't use vLLM at {where}: {what}" for where, what in self.replicas.health().items())
+        health = self.replicas.health().items()
+        return "; ".join(f"can't use {self._dialect.server} at {where}: {what}" for where, what in health)
 
     def _probe(self, replica: Replica) -> Exception | None:
-        """What is wrong with the server. vLLM ignores fields that it doesn't know, so only an answer can tell."""
+        """What is wrong with the server. Servers ignore fields that they don't know, so only an answer can tell."""
         try:
             with self._new_client() as client:
                 draft = self._ask(client, replica, PROBE, self._probe_timeout)
         except (EngineDownError, ValueError) as error:
             return error
-        if (draft.text, draft.complete) != (PROBE_WORD, True):
+        if (draft.text.strip(), draft.complete) != (PROBE_WORD.strip(), True):
             return ValueError(f"it ignores grammars: told to write {PROBE_WORD!r}, it wrote {draft.text!r}")
         if min(draft.logprobs, default=-1) < -1e-3:
             return ValueError(
@@ -91,31 +124,24 @@ class VllmEngine:
                         broken_rounds.add(attempt)
         # A server that failed is used again only once it has passed the probe.
         if RETRY_DELAYS and len(broken_rounds) > len(RETRY_DELAYS):
-            raise ValueError(f"vLLM answers other requests, and fails on this one ({problem})")
+            raise ValueError(f"the server answers other requests, and fails on this one ({problem})")
         raise EngineDownError(f"no completion after {len(RETRY_DELAYS) + 1} tries ({problem or self._problems()})")
 
     def _new_client(self) -> httpx.Client:
         return httpx.Client(headers=self._headers, verify=self._tls, limits=httpx.Limits(keepalive_expiry=2))
 
     def _ask(self, client: httpx.Client, replica: Replica, request: Request, seconds: float) -> Draft:
-        body = {
-            "model": self.model_id,
-            "prompt": request.text,
-            "max_tokens": request.max_tokens,
-            "temperature": 0,
-            "logprobs": 0,
-            "structured_outputs": {"grammar": request.grammar},
-        }
-        url, timeout = f"{replica.url}/v1/completions", httpx.Timeout(seconds, connect=5)
+        body = {"model": self.model_id} | self._dialect.body(request)
+        url, timeout = f"{replica.url}/v1/{self._dialect.path}", httpx.Timeout(seconds, connect=5)
         try:
             response = client.post(url, json=body, headers={"Host": replica.host}, timeout=timeout)
         except httpx.TransportError as error:
             raise EngineDownError(f"{type(error).__name__}: {error}") from None
-        return _draft(response)
+        return _draft(response, self._dialect, request)
 
 
-def _draft(response: httpx.Response) -> Draft:
-    if response.status_code == httpx.codes.BAD_REQUEST and "maximum context length" in response.text:
+def _draft(response: httpx.Response, dialect: Dialect, request: Request) -> Draft:
+    if response.status_code == httpx.codes.BAD_REQUEST and any(words in response.text for words in _TOO_LONG):
         return NO_ROOM
     if response.status_code in (429, 503):
         raise _BusyError(_complaint(response))
@@ -126,9 +152,7 @@ def _draft(response: httpx.Response) -> Draft:
     if not response.is_success:
         raise ValueError(_complaint(response))
     try:
-        choice = response.json()["choices"][0]
-        logprobs = choice["logprobs"]["token_logprobs"]
-        return Draft(text=choice["text"], logprobs=logprobs, complete=choice["finish_reason"] == "stop")
+        return dialect.draft(response.json()["choices"][0], request)
     except (LookupError, TypeError, ValueError):
         raise _WrongServerError(f"the answer is not a completion: {_complaint(response)}") from None
 

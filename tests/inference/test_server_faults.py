@@ -9,7 +9,7 @@ from threading import Barrier, Event, Thread
 
 import pytest
 
-from pipeline.inference import vllm
+from pipeline.inference import remote
 from pipeline.inference.engine import EngineDownError
 from pipeline.settings import Settings
 from schemas.diagnostic import InputError
@@ -22,20 +22,20 @@ def completion(text, logprob=0.0):
     return 200, {"choices": [{"text": text, "finish_reason": "stop", "logprobs": {"token_logprobs": [logprob]}}]}
 
 
-GOOD_PROBE = completion(vllm.PROBE_WORD)
+GOOD_PROBE = completion(remote.PROBE_WORD)
 
 
 @pytest.fixture
 def server(monkeypatch):
     """Starts a server that answers with `reply(is_the_probe, headers)`, and gives its port."""
-    monkeypatch.setattr(vllm, "RETRY_DELAYS", (0, 0))
+    monkeypatch.setattr(remote, "RETRY_DELAYS", (0, 0))
     with ExitStack() as stack:
 
         def start(reply, address=("127.0.0.1", 0)):
             class Handler(BaseHTTPRequestHandler):
                 def do_POST(self):
                     body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                    if answer := reply(body["prompt"] == vllm.PROBE.text, self.headers):
+                    if answer := reply(body["prompt"] == remote.PROBE.text, self.headers):
                         self.send_response(answer[0])
                         self.end_headers()
                         self.wfile.write(json.dumps(answer[1]).encode())
@@ -53,7 +53,7 @@ def server(monkeypatch):
 
 def engine_at(*ports, host="127.0.0.1", **settings):
     urls = ", ".join(f"http://{host}:{port}/v1/" for port in ports)
-    return vllm.VllmEngine(Settings(vllm_url=urls, vllm_model="m", **settings))
+    return remote.RemoteEngine(remote.tuned_service(Settings(vllm_url=urls, vllm_model="m", **settings)))
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def answers(engine, count):
     ("reply", "words"),
     [
         (completion(" 4, 5, 6"), "it ignores grammars"),
-        (completion(vllm.PROBE_WORD, -14.0), "would skew confidence"),
+        (completion(remote.PROBE_WORD, -14.0), "would skew confidence"),
         ((404, {"error": "The model `m` does not exist."}), "does not exist"),
         ((200, "welcome"), "not a completion"),
     ],
@@ -95,9 +95,9 @@ def test_a_server_that_cannot_be_trusted_is_refused_at_start_up(engine_on, reply
 
 
 def test_no_server_is_one_clear_error_without_the_password(closed_port, monkeypatch):
-    monkeypatch.setattr(vllm, "RETRY_DELAYS", ())
+    monkeypatch.setattr(remote, "RETRY_DELAYS", ())
     with pytest.raises(InputError, match="`eni vllm` starts a server") as raised:
-        vllm.VllmEngine(Settings(vllm_url=f"http://me:hush@127.0.0.1:{closed_port}", vllm_model="m"))
+        remote.RemoteEngine(remote.tuned_service(Settings(vllm_url=f"http://me:hush@127.0.0.1:{closed_port}", vllm_model="m")))
     assert "hush" not in str(raised.value)
 
 
@@ -122,7 +122,7 @@ def test_a_request_that_alone_makes_the_server_fail_is_not_an_outage(server):
 def test_a_hung_server_times_out(engine_on, monkeypatch):
     release = Event()
     engine = engine_on(GOOD_PROBE, lambda: release.wait() and None, vllm_timeout=2)
-    monkeypatch.setattr(vllm, "RETRY_DELAYS", ())
+    monkeypatch.setattr(remote, "RETRY_DELAYS", ())
     try:
         with pytest.raises(EngineDownError, match="ReadTimeout"):
             engine.generate([REQUEST])
