@@ -10,6 +10,7 @@ from pipeline.language.names import Names
 from pipeline.output.tiers import decide
 from pipeline.prompting.prompter import Prompter
 from pipeline.routing import Block
+from pipeline.second_tier import with_optional_second_tier
 from pipeline.settings import Settings
 from schemas.messages import Message
 
@@ -37,7 +38,7 @@ class Blocks:
             case Block.PROMPTING:
                 return _each(Prompter(self.settings))
             case Block.INFERENCE:
-                return partial(infer, engines=load_engines(self.settings))
+                return with_optional_second_tier(partial(infer, engines=load_engines(self.settings)))
             case Block.OUTPUT:
                 return _each(partial(decide, names=self.names))
 
