@@ -1,5 +1,6 @@
 """Every setting, each read from the environment variable `ENI_<NAME>`."""
 
+import os
 import re
 from ipaddress import ip_address
 from pathlib import Path
@@ -29,6 +30,8 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="ENI_", env_ignore_empty=True, frozen=True)
 
     inventory: Path | None = None
+    knowledge: str | None = None
+    """Files and folders of glossaries, runbooks and approved examples, with colons between as in PATH."""
     engine: Literal["embedded", "vllm"] = "embedded"
     base_model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     """A name on the Hugging Face hub, or a folder."""
@@ -110,6 +113,10 @@ class Settings(BaseSettings):
     @classmethod
     def _in_any_case(cls, level: object) -> object:
         return str(level).lower()
+
+    @property
+    def knowledge_paths(self) -> list[Path]:
+        return [Path(path).expanduser() for path in (self.knowledge or "").split(os.pathsep) if path]
 
     @property
     def vllm_urls(self) -> list[str]:

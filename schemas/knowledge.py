@@ -20,15 +20,13 @@ MAX_ALIAS_CHARACTERS = 100
 
 
 class Passage(Frozen):
-    """A paragraph, list item, table row or short section of a document."""
+    """A heading, paragraph, list item or table row. A heading's text starts with `#`, and a row's with `|`."""
 
     source: str
     line: int
     text: str
-    term: str | None = None
-    """What the layout says it is about: its heading, or its row's first cell."""
-    context: tuple[str, ...] = ()
-    """The headings that it stands under, and the line that introduces its list or table."""
+    under: int | None = None
+    """The line of the passage that it belongs to: its heading, its table's header, or what introduces its list."""
 
 
 class Alias(Frozen):

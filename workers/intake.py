@@ -11,6 +11,7 @@ from workers.channels.stream import StreamIntake
 from workers.chores import keep_doing
 from workers.ledger.admission import Admission
 from workers.ledger.inventories import InventoryFile
+from workers.ledger.knowledge import KnowledgeFiles
 from workers.ledger.leases import sweep
 from workers.ledger.records import forget_old
 from workers.ledger.scripts import Ledger
@@ -21,7 +22,14 @@ def running_intake(ledger: Ledger, stop: Event) -> Iterator[Admission]:
     settings = ledger.settings
     inventory = InventoryFile(ledger, keeper=True)
     inventory.tend()
-    admission = Admission(ledger, inventory.refresh)
+    knowledge = KnowledgeFiles(ledger)
+    knowledge.tend()
+
+    def refresh() -> str:
+        knowledge.refresh()
+        return inventory.refresh()
+
+    admission = Admission(ledger, refresh)
     secret = settings.webhook_secret or ""
     subscribers = {webhooks.group_of(url): webhooks.Webhook(url, secret).deliver for url in settings.webhooks}
     if settings.amqp_url:
@@ -33,6 +41,7 @@ def running_intake(ledger: Ledger, stop: Event) -> Iterator[Admission]:
         keep_doing("the sweep", partial(sweep, ledger), stop, every=1),
         keep_doing("retention", partial(forget_old, ledger), stop, every=1),
         keep_doing("watching the inventory", inventory.tend, stop, every=1),
+        keep_doing("watching the knowledge", knowledge.tend, stop, every=1),
         *(keep_doing(f"delivery to {relay.group}", relay.pump, stop) for relay in relays),
     ]
     if settings.amqp_url:

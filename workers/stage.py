@@ -15,11 +15,13 @@ from pipeline.language.names import Names
 from pipeline.prompting.templates import template_version
 from pipeline.routing import NEXT, Block, failed
 from schemas.events import FINISHED, cloud_event
+from schemas.knowledge import Knowledge
 from schemas.messages import Drafts, GroundedIntent, Intent, Message, Translation
 from schemas.submissions import Compiled, Outcome, Record, Span
 from workers.keys import split_name
 from workers.ledger import drift
 from workers.ledger.inventories import NO_INVENTORY, MissingInventoryError, current_version, names_of
+from workers.ledger.knowledge import MissingKnowledgeError, knowledge_of
 from workers.ledger.leases import SUSPECT_FROM, Lease, Settlement, about
 from workers.ledger.records import record_of
 from workers.ledger.scripts import Ledger
@@ -46,8 +48,9 @@ class Stage:
         self._ledger, self._block = ledger, block
         self._uses_inventory = block in (Block.RETRIEVAL, Block.OUTPUT)
         # Two, so that translations from either side of a change don't make it rebuild its index in turn.
+        self._blocks = lru_cache(maxsize=2)(self._bind)
         self._step = lru_cache(maxsize=2)(self._load)
-        self._step((current_version(ledger) if self._uses_inventory else None) or NO_INVENTORY)
+        self._step((current_version(ledger) if self._uses_inventory else None) or NO_INVENTORY, "")
         template = template_version(ledger.settings)
         self.versions = (
             {"template": template, "model": served_model(ledger.settings)} if block is Block.INFERENCE else {}
@@ -68,8 +71,8 @@ class Stage:
             settlement = self._work(lease, record)
             timing = observation(self._block, time.perf_counter() - started)
             return replace(settlement, counts={**settlement.counts, **timing})
-        except MissingInventoryError as error:
-            self.waiting_for("an inventory", error)
+        except (MissingInventoryError, MissingKnowledgeError) as error:
+            self.waiting_for("a pinned version", error)
             return Settlement("repin")
         except EngineDownError as error:
             self.waiting_for("the engine", error)
@@ -83,8 +86,12 @@ class Stage:
             self._quiet_until = time.monotonic() + 30
             log.warning("waiting for %s: %s", what, why)
 
-    def _load(self, inventory: str) -> Step:
-        return Blocks(self._ledger.settings, names_of(self._ledger, inventory)).load(self._block)
+    def _bind(self, inventory: str) -> Blocks:
+        return Blocks(self._ledger.settings, names_of(self._ledger, inventory), Knowledge())
+
+    def _load(self, inventory: str, knowledge: str) -> Step:
+        blocks = self._blocks(inventory)
+        return blocks.retrieval(knowledge_of(self._ledger, knowledge)) if knowledge else blocks.load(self._block)
 
     def _work(self, lease: Lease, record: Record) -> Settlement:
         submission, inventory = record.submission, record.pins.inventory
@@ -93,7 +100,8 @@ class Stage:
                 lease, record, self._coded(review(record.id, submission.policy, self._names(record)), record)
             )
         message = _message(lease, record)
-        [result] = self._step(inventory if self._uses_inventory else NO_INVENTORY)([message])
+        knowledge = record.pins.knowledge if self._block is Block.RETRIEVAL else ""
+        [result] = self._step(inventory if self._uses_inventory else NO_INVENTORY, knowledge)([message])
         if isinstance(result, Translation):
             grounded = message.prompt.grounded if isinstance(message, Drafts) else None
             return _finish(lease, record, self._coded(result, record), grounded)
@@ -129,6 +137,7 @@ class Stage:
         status = getattr(error, "status_code", None) or 503
         if status == 404:
             # It came back without its collections. The next attempt fills them again.
+            self._blocks.cache_clear()
             self._step.cache_clear()
         return status == 429 or status >= 500
 

@@ -13,7 +13,8 @@ from pipeline.language.printer import print_rule, quote
 from pipeline.output.instructions import instructs_the_translator
 from pipeline.output.reading import Reading
 from pipeline.prompting.handles import HANDLE, handles
-from pipeline.prompting.prompter import TEMPLATE, TEMPLATES, request
+from pipeline.prompting.marking import marked_text
+from pipeline.prompting.prompter import request
 from pipeline.retrieval.parts import whole
 from schemas.diagnostic import InputError
 from schemas.mention import OR, Kind, Mention
@@ -37,9 +38,7 @@ class Worked(NamedTuple):
 
     @property
     def shot(self) -> Shot:
-        before, after = TEMPLATES[TEMPLATE].split("{intent}")
-        marked = self.request.text.removeprefix(before).removesuffix(after)
-        return Shot(marked=marked.strip(), answer=self.answer.strip())
+        return Shot(marked=marked_text(self.grounded, self.grounded.parts[0]), answer=self.answer.strip())
 
 
 def in_handles(example: Example, ground: Callable[[Intent], GroundedIntent], names: Names) -> Worked:

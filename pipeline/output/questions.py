@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pipeline.prompting.grammar import Refusal
 from pipeline.retrieval.answers import AMOUNT, INTENT
 from schemas.mention import Kind, Mention, Unknown
-from schemas.messages import GroundedIntent, Part, Question
+from schemas.messages import GroundedIntent, Part, Question, Translation
 
 _REPHRASE = {
     Refusal.NAME: "Who or what is this about? Say it again with a name from the inventory, or an address.",
@@ -47,6 +47,14 @@ def about_refusal(grounded: GroundedIntent, part: Part, refusal: Refusal) -> lis
     if refusal is Refusal.AMOUNT:
         return [_about_amount(grounded, part, mentions)]
     return [about_part(grounded, part, _REPHRASE[refusal])]
+
+
+def without_idle_citations(grounded: GroundedIntent, result: Translation) -> Translation:
+    """A passage that is merely near some words helps with a question about them, and bears on no policy."""
+    if not result.policy or not result.citations:
+        return result
+    unread = {grounded.words(span) for span in (*grounded.unknown, *(m for m in grounded.mentions if not m.value))}
+    return result.model_copy(update={"citations": tuple(c for c in result.citations if c.words not in unread)})
 
 
 def _about_name(written: str, choices: tuple[str, ...]) -> Question:

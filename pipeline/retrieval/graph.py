@@ -139,6 +139,10 @@ def _narrower(sort: GroupSort, first: Mention, second: Mention, names: Names) ->
     return None if narrower is first and sort == "endpoint" and not second.entry else narrower
 
 
+def extent_of(kind: Kind, value: str, names: Names) -> Extent:
+    return _extent("service" if kind is Kind.SERVICE else "endpoint", value, names)
+
+
 def _extent(sort: GroupSort, value: str, names: Names) -> Extent:
     (rule,) = parse_rules(f"allow {value}" if sort == "service" else f"allow any from {value}")
     assert isinstance(rule, Access)

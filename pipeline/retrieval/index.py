@@ -1,7 +1,8 @@
 """Every way that the inventory spells its entries, arranged for look-up by words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from itertools import combinations
 from typing import NamedTuple
 
@@ -44,7 +45,7 @@ def labels(names: Names) -> Iterator[tuple[Entry, tuple[str, ...], str | None]]:
 
 
 class NameIndex:
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Names | None) -> None:
         self.exact: dict[str, list[Spelling]] = defaultdict(list)
         self.bags: dict[Bag, list[Spelling]] = defaultdict(list)
         self.containing: dict[str, set[Spelling]] = defaultdict(set)
@@ -53,10 +54,21 @@ class NameIndex:
         self.spellings: dict[Entry, list[Spelling]] = defaultdict(list)
         self.words: set[str] = set()
         self.longest = 1
-        for entry, texts, _ in labels(names):
+        for entry, texts, _ in labels(names) if names else ():
             for text in texts:
                 self._add(entry, text)
         self.subdivisions = self._subdivisions()
+
+    def with_spellings(self, spellings: Sequence[tuple[Entry, str]]) -> "NameIndex":
+        """A copy with these added. It shares all that they don't touch, so its cost hardly grows with the inventory."""
+        added, merged = NameIndex(None), copy(self)
+        for entry, text in spellings:
+            added._add(entry, text)
+        for table in ("exact", "bags", "containing", "numbered", "initials", "spellings"):
+            old, new = getattr(self, table), getattr(added, table)
+            setattr(merged, table, old | {key: type(items)([*old.get(key, ()), *items]) for key, items in new.items()})
+        merged.words, merged.longest = self.words | added.words, max(self.longest, added.longest)
+        return merged
 
     def _add(self, entry: Entry, text: str) -> None:
         words = name_words(text)

@@ -1,30 +1,33 @@
 """The retrieval block: every name and value in an intent is found and settled before the model sees it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from datetime import date
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from typing import TYPE_CHECKING, Self
 from zoneinfo import ZoneInfo
 
 from pipeline.language.names import Names
 from pipeline.language.printer import quote
 from pipeline.retrieval.answers import with_answers
-from pipeline.retrieval.embedder import load_embedder
+from pipeline.retrieval.embedder import Embedder, load_embedder
 from pipeline.retrieval.graph import narrow, with_glosses
-from pipeline.retrieval.index import Entry, NameIndex
+from pipeline.retrieval.index import Entry, NameIndex, bag
 from pipeline.retrieval.linker import MAX_CHOICES, Linker, overlaps
 from pipeline.retrieval.literals import read_literals
 from pipeline.retrieval.matching import Match, exact_matches
 from pipeline.retrieval.parts import divide
 from pipeline.retrieval.variants import Variants
 from pipeline.retrieval.vocabulary import AFTER_A_NAME, is_request_word
-from pipeline.retrieval.words import Token, name_words, singular, tokens
+from pipeline.retrieval.words import Token, joined, name_words, singular, tokens, units
 from pipeline.settings import Settings
+from schemas.knowledge import Alias
 from schemas.mention import Kind, Mention, Unknown
 from schemas.messages import MAX_INTENT_CHARACTERS, GroundedIntent, Intent
 
 if TYPE_CHECKING:
+    from pipeline.knowledge.search import Collection
     from pipeline.retrieval.meaning import MeaningIndex
 
 SUGGEST_FROM = 0.5
@@ -39,32 +42,60 @@ _WHERE_A_NAME_GOES = re.compile(
     re.IGNORECASE,
 )
 
+Reader = Callable[[str, date], list[Mention]]
+
 
 class Retriever:
     def __init__(self, names: Names, settings: Settings | None = None, *, by_meaning: bool = True) -> None:
-        self._names = names
-        self._settings = settings or Settings()
+        self.names, self.settings = names, settings or Settings()
         self._by_meaning = by_meaning
         self._zone = ZoneInfo(names.inventory.timezone)
-        self._embedder = load_embedder(self._settings.embedder)
+        self.embedder = load_embedder(self.settings.embedder)
         self._index = NameIndex(names)
-        self._variants = Variants(self._index, self._embedder.is_english)
-        self._linker = Linker(self._index, self._variants, self._embedder.is_english)
+        self._variants = Variants(self._index, self.embedder.is_english)
+        self._linker = Linker(self._index, self._variants, self.embedder.is_english)
+        # These two outlast a change of knowledge.
+        self.meanings = cache(partial(_meaning_index, names, self.embedder, self.settings))
+        self.collections: dict[str, Collection] = {}
 
-    @cached_property
-    def _meanings(self) -> "MeaningIndex":
-        # Most intents never need it, and Qdrant is slow to import.
-        from pipeline.retrieval.meaning import MeaningIndex
+    def with_aliases(self, aliases: Iterable[Alias]) -> Self:
+        """A retriever that knows these too. It shares this one's indexes, and leaves them as they are."""
+        learnt = {key: alias for alias in aliases if (key := joined(name_words(alias.words)))}
+        spellings = [(entry, alias.words) for alias in learnt.values() for entry in self.aliased(alias)]
+        if not spellings:
+            return self
+        other = copy(self)
+        other._index = self._index.with_spellings(spellings)
+        other._variants = self._variants.over(other._index)
+        other._linker = Linker(other._index, other._variants, self.embedder.is_english)
+        return other
 
-        return MeaningIndex(self._names, self._embedder, self._settings)
+    def aliased(self, alias: Alias) -> list[Entry]:
+        """The entries that it stands for: none if they are gone, or if the inventory has those words itself."""
+        words = name_words(alias.words)
+        if joined(words) in self._index.exact or bag(units(words)) in self._index.bags:
+            return []
+        entries = (Entry(kind, self.names.canonical(alias.name)) for kind in Kind)
+        return [entry for entry in entries if entry in self._index.spellings]
+
+    def today(self, intent: Intent) -> date:
+        return intent.received.astimezone(self._zone).date()
+
+    def names_in(self, text: str) -> list[Match]:
+        """Those that are spelt exactly."""
+        return list(exact_matches(text, tokens(text), self._index))
 
     def ground(self, intent: Intent) -> GroundedIntent:
-        text = with_answers(intent.text, intent.answers)
+        return self.ground_text(intent, with_answers(intent.text, intent.answers))
+
+    def ground_text(
+        self, intent: Intent, text: str, read: Reader = read_literals, *, by_meaning: bool = True
+    ) -> GroundedIntent:
         if not text.strip() or len(text) > MAX_INTENT_CHARACTERS:
             return GroundedIntent(intent=intent, text=text)
         words = tokens(text)
         exact = list(exact_matches(text, words, self._index))
-        literals = self._literals(text, exact, intent.received.astimezone(self._zone).date())
+        literals = self._literals(text, exact, self.today(intent), read)
         # Names are sought in what the literals leave. A bare number may yet be a part of one.
         firm = [literal for literal in literals if literal.kind is not Kind.NUMBER]
         exact = [match for match in exact if not any(overlaps(match, m.start, m.end) for m in firm)]
@@ -78,11 +109,11 @@ class Retriever:
         after_names = {mention.end + 1 for mention in mentions if mention.entry}
         strange = [t for t in _strange(rest, after_names) if t.word not in respelt]
         unknown = _unknown(text, strange, hints)
-        if self._by_meaning:
+        if self._by_meaning and by_meaning:
             linked, unknown = self._link_by_meaning(text, unknown)
             mentions += linked
         mentions.sort(key=lambda mention: mention.start)
-        mentions = narrow(text, with_glosses(text, mentions, unknown), self._names)
+        mentions = narrow(text, with_glosses(text, mentions, unknown), self.names)
         return GroundedIntent(
             intent=intent,
             text=text,
@@ -92,9 +123,9 @@ class Retriever:
             parts=divide(text, mentions),
         )
 
-    def _literals(self, text: str, exact: Sequence[Match], today: date) -> list[Mention]:
+    def _literals(self, text: str, exact: Sequence[Match], today: date, read: Reader) -> list[Mention]:
         """A name hides the literals in and across it ("Room 12", "night shift"), but not one around it ("tcp/22")."""
-        literals = read_literals(text, today)
+        literals = read(text, today)
         hiding = [
             match
             for match in exact
@@ -104,7 +135,7 @@ class Retriever:
         ]
         if hiding:
             hidden = {position for match in hiding for position in range(match.start, match.end)}
-            literals = read_literals("".join("x" if i in hidden else c for i, c in enumerate(text)), today)
+            literals = read("".join("x" if i in hidden else c for i, c in enumerate(text)), today)
         return [literal for literal in literals if not self._is_mistaken_for_a_ticket(text, literal)]
 
     def _is_mistaken_for_a_ticket(self, text: str, literal: Mention) -> bool:
@@ -117,7 +148,9 @@ class Retriever:
         if not sought:
             return [], unknown
         linked, suggested = [], {}
-        for words, near in zip(sought, self._meanings.neighbours([text[u.start : u.end] for u in sought]), strict=True):
+        for words, near in zip(
+            sought, self.meanings().neighbours([text[u.start : u.end] for u in sought]), strict=True
+        ):
             best, lead = near[0], near[0].similarity - (near[1].similarity if len(near) > 1 else 0)
             # A proper name has no synonyms, and words that some name has too are a near miss.
             written = text[words.start : words.end]
@@ -129,6 +162,13 @@ class Retriever:
                 choices = tuple(n.entry.name for n in near[:MAX_CHOICES] if n.similarity >= SUGGEST_FROM)
                 suggested[words] = words.model_copy(update={"choices": choices})
         return linked, [suggested.get(words, words) for words in unknown]
+
+
+def _meaning_index(names: Names, embedder: Embedder, settings: Settings) -> "MeaningIndex":
+    # Most intents never need it, and Qdrant is slow to import.
+    from pipeline.retrieval.meaning import MeaningIndex
+
+    return MeaningIndex(names, embedder, settings)
 
 
 def _surrounds(literal: Mention, match: Match) -> bool:

@@ -52,6 +52,10 @@ class Variants:
         self._commonest = [word for word, _ in request_words().most_common(200)]
         self.of = lru_cache(maxsize=50_000)(self._of)
 
+    def over(self, index: NameIndex) -> "Variants":
+        """For an index that has more words than this one's."""
+        return Variants(index, self._is_english)
+
     def _of(self, written: str, opens_sentence: bool) -> tuple[Variant, ...]:
         word = fold(written)
         stem = singular(word)

@@ -227,7 +227,7 @@ def test_half_of_an_inventory_is_never_published(configure, tmp_path):
     path.write_text("endpoints:\n- name: outside\n  prefixes: [0.0.0.0/0]\n")
     whole = path.read_text() + "  except: [10.0.0.0/8]\n"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("workers.ledger.inventories.time.sleep", lambda _: path.write_text(whole))
+        patch.setattr("workers.ledger.watching.time.sleep", lambda _: path.write_text(whole))
         assert inventory.refresh() == before
     assert inventory.refresh() != before
 

@@ -13,7 +13,7 @@ from pipeline.tuning.scoring import Gold, Score, Verdict, judge, score
 from schemas.messages import Translation
 from workers.cli.baselines import check_room, read_baseline, summary, write_baseline
 from workers.cli.intent_files import Record, read_records
-from workers.cli.options import engine_option, inventory_option
+from workers.cli.options import engine_option, inventory_option, knowledge_option
 from workers.cli.terminal import printable, with_progress
 
 
@@ -29,6 +29,7 @@ _file = click.Path(dir_okay=False, path_type=Path)
 @click.command("eval")
 @click.argument("cases_file", metavar="CASES", type=click.Path(path_type=Path, allow_dash=True))
 @inventory_option
+@knowledge_option
 @engine_option
 @click.option("--baseline", type=_file, help="Exit 1 if any case's verdict is worse than in this file.")
 @click.option("--save-baseline", type=_file, help="Write each case's verdict, unless one has regressed.")

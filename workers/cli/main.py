@@ -24,7 +24,7 @@ COMMANDS = {
     "intake": "service:intake",
     "doctor": "operations:doctor",
     "dead-letters": "operations:dead_letters",
-    "index": "operations:index",
+    "index": "index:index",
     "vllm": "vllm:vllm",
     "eval": "evaluate:evaluate",
     "tune": "tune:tune",

@@ -1,4 +1,4 @@
-"""The commands for looking after the service: `eni doctor`, `eni dead-letters` and `eni index`."""
+"""The commands for looking after the service: `eni doctor` and `eni dead-letters`."""
 
 import json
 import sys
@@ -72,26 +72,3 @@ def dead_letters(ids: tuple[str, ...], source: str | None, replay: bool, as_json
             click.echo(fields if as_json else printable(f"{record.source}  {record.id}  {line}".replace("\n", " ")))
         if not chosen:
             click.echo("There are no dead letters.", err=True)
-
-
-@click.command()
-@inventory_option
-def index(inventory: Path | None) -> None:
-    """Embed the inventory's names now, into ENI_QDRANT_URL and the cache, so that no intent waits for that."""
-    from qdrant_client.http.exceptions import ApiException
-
-    from pipeline.blocks import Blocks
-    from pipeline.retrieval.embedder import load_embedder
-    from pipeline.retrieval.meaning import MeaningIndex
-    from pipeline.settings import load_settings
-    from workers.logs import without_credentials
-
-    settings = load_settings(inventory=inventory)
-    try:
-        MeaningIndex(Blocks(settings).names, load_embedder(settings.embedder), settings)
-    except ApiException as error:
-        message = without_credentials(f"can't use Qdrant: {error}")
-        raise InputError(
-            Diagnostic(code="no-qdrant", message=message, hint="ENI_QDRANT_URL says where it is.")
-        ) from None
-    click.echo(f"The names are in {'Qdrant and ' if settings.qdrant_url else ''}{settings.cache_dir}.")

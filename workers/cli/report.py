@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import click
 
-from schemas.messages import Question, Status, Translation
+from schemas.messages import Citation, Question, Status, Translation
 from workers.cli.terminal import printable
 
 COLOURS = {
@@ -31,6 +31,7 @@ def show(translation: Translation, err: bool) -> None:
         _row("draft" if translation.status is Status.NEEDS_REVIEW else "policy", translation.policy or "", "cyan"),
         _row("read-back" if translation.policy else "why", translation.explanation),
         _row("ignored", "\n".join(f'"{words}"' for words in translation.ignored)),
+        *(_row("cited", _cited(citation)) for citation in translation.citations),
         *(_row(diagnostic.severity, str(diagnostic)) for diagnostic in translation.diagnostics),
         *(_row("question", _worded(question)) for question in translation.questions),
     ]
@@ -55,6 +56,10 @@ def ask(questions: Iterable[Question]) -> dict[str, str]:
         if reply:
             replies[question.id] = reply if reply in question.choices else numbered.get(reply, reply)
     return replies
+
+
+def _cited(citation: Citation) -> str:
+    return f'"{citation.words}": {citation.source}:{citation.line}\n{citation.passage}'
 
 
 def _worded(question: Question) -> str:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pipeline.routing import Block
-from workers.cli.options import engine_option, inventory_option
+from workers.cli.options import engine_option, inventory_option, knowledge_option
 
 if TYPE_CHECKING:
     from workers.ledger.scripts import Ledger
@@ -27,17 +27,28 @@ _supervised = click.option("--supervised", is_flag=True, hidden=True, help="Stop
 
 @click.command()
 @inventory_option
+@knowledge_option
 @engine_option
 @_host
 @_port
-def serve(inventory: Path | None, engine: str | None, host: str | None, port: int | None) -> None:
+def serve(
+    inventory: Path | None, knowledge: str | None, engine: str | None, host: str | None, port: int | None
+) -> None:
     """Run the gateway and the four workers, on ENI_REDIS_URL."""
     from pipeline.inference.engine import served_model
+    from pipeline.knowledge.files import read_knowledge
     from pipeline.language.inventory import load_inventory
     from workers.ledger.inventories import publish
+    from workers.ledger.knowledge import publish as publish_knowledge
     from workers.supervisor import supervise
 
-    flags = {"inventory": inventory, "engine": engine, "gateway_host": host, "gateway_port": port}
+    flags = {
+        "inventory": inventory,
+        "knowledge": knowledge,
+        "engine": engine,
+        "gateway_host": host,
+        "gateway_port": port,
+    }
     with _process("serve", False, **flags) as (ledger, stop):
         # Read here so that a fault is reported once, and not by each process.
         served_model(ledger.settings)
@@ -45,6 +56,7 @@ def serve(inventory: Path | None, engine: str | None, host: str | None, port: in
         if ledger.settings.inventory is None:
             # Or an earlier run's would be used.
             publish(ledger, loaded)
+        publish_knowledge(ledger, read_knowledge(ledger.settings.knowledge_paths))
         os.environ.update({f"ENI_{name.upper()}": str(value) for name, value in flags.items() if value is not None})
         eni = [sys.executable, "-P", "-m", "workers.cli"]
         commands = {"gateway": ["gateway"]} | {str(block): ["worker", block] for block in Block}
@@ -66,12 +78,16 @@ def worker(block: str, inventory: Path | None, engine: str | None, supervised: b
 
 @click.command()
 @inventory_option
+@knowledge_option
 @_host
 @_port
 @_supervised
-def gateway(inventory: Path | None, host: str | None, port: int | None, supervised: bool) -> None:
+def gateway(
+    inventory: Path | None, knowledge: str | None, host: str | None, port: int | None, supervised: bool
+) -> None:
     """Run the HTTP API, and all that `eni intake` does."""
-    with _process("gateway", supervised, inventory=inventory, gateway_host=host, gateway_port=port) as (ledger, stop):
+    flags = {"inventory": inventory, "knowledge": knowledge, "gateway_host": host, "gateway_port": port}
+    with _process("gateway", supervised, **flags) as (ledger, stop):
         from workers.gateway.server import run_gateway
 
         run_gateway(ledger, stop)
@@ -79,9 +95,10 @@ def gateway(inventory: Path | None, host: str | None, port: int | None, supervis
 
 @click.command()
 @inventory_option
-def intake(inventory: Path | None) -> None:
+@knowledge_option
+def intake(inventory: Path | None, knowledge: str | None) -> None:
     """Take intents from the stream and AMQP, and deliver events, with no HTTP API."""
-    with _process("intake", False, inventory=inventory) as (ledger, stop):
+    with _process("intake", False, inventory=inventory, knowledge=knowledge) as (ledger, stop):
         from workers.intake import running_intake
 
         with running_intake(ledger, stop):

@@ -2,23 +2,20 @@
 
 import json
 import logging
-import time
 from functools import lru_cache
 from hashlib import sha256
-from pathlib import Path
 from threading import Lock
 
 from pipeline.language.inventory import load_inventory
 from pipeline.language.names import Names
-from schemas.diagnostic import InputError
 from schemas.inventory import Inventory
 from workers.ledger.scripts import LEASE_MS, Ledger
+from workers.ledger.watching import Watch
 
 log = logging.getLogger(__name__)
 
 NO_INVENTORY = "none"
 """The version that has only addresses and built-in services. It needs no storing."""
-SETTLE_SECONDS = 0.3
 
 
 class MissingInventoryError(LookupError):
@@ -67,8 +64,9 @@ class InventoryFile:
     def __init__(self, ledger: Ledger, *, keeper: bool) -> None:
         self._ledger, self._path, self._keeper = ledger, ledger.settings.inventory, keeper
         self._lock = Lock()
-        self._seen = _signature(self._path)
-        self._inventory = load_inventory(self._path)
+        self._watch = Watch(
+            "the inventory's file", lambda: filter(None, [self._path]), lambda: load_inventory(self._path)
+        )
         self._unpublished = True
         self._version = ""
 
@@ -77,12 +75,11 @@ class InventoryFile:
         if self._path is None:
             return ""
         with self._lock:
-            if (seen := _signature(self._path)) != self._seen:
-                self._reload(seen)
+            self._unpublished |= self._watch.has_changed()
             if self._unpublished and (
                 self._keeper or not self._ledger.redis.exists(self._ledger.keys.inventory_keeper)
             ):
-                self._version = publish(self._ledger, self._inventory)
+                self._version = publish(self._ledger, self._watch.content)
                 log.info("the inventory is now %s", self._version)
             self._unpublished = False
             return self._version
@@ -96,27 +93,3 @@ class InventoryFile:
         if current_version(self._ledger) is None:
             self._unpublished = True
         self.refresh()
-
-    def _reload(self, seen: object) -> None:
-        # Half of a file that is being written can be a valid inventory, and one that lacks an `except`.
-        time.sleep(SETTLE_SECONDS)
-        try:
-            inventory = load_inventory(self._path)
-        except InputError as error:
-            inventory = None
-            problem = str(error)
-        if _signature(self._path) != seen:
-            return
-        self._seen = seen
-        if inventory is None:
-            log.error("the inventory's file changed and can't be used, so the last good one stays: %s", problem)
-        else:
-            self._inventory, self._unpublished = inventory, True
-
-
-def _signature(path: Path | None) -> object:
-    try:
-        status = path and path.stat()
-    except OSError:
-        return None
-    return status and (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

@@ -4,16 +4,22 @@ It has two halves. The files are published whole. Lessons are a stream that is o
 it is a version. A pin is `FILES+LESSONS`, and either half may be empty.
 """
 
-from functools import lru_cache
+import logging
+from functools import lru_cache, partial
 from hashlib import sha256
+from threading import Lock
 from typing import Any
 
 from redis.client import Pipeline
 
+from pipeline.knowledge.files import knowledge_files, read_knowledge
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.knowledge import MAX_LESSONS, Alias, Knowledge, Lesson
 from schemas.messages import Example
 from workers.ledger.scripts import Ledger
+from workers.ledger.watching import Watch
+
+log = logging.getLogger(__name__)
 
 
 class MissingKnowledgeError(LookupError):
@@ -82,3 +88,28 @@ def _published(ledger: Ledger, version: str) -> Knowledge:
     if text is None:
         raise MissingKnowledgeError(f"the knowledge {version} is not in Redis")
     return Knowledge.model_validate_json(text)
+
+
+class KnowledgeFiles:
+    """Publishes the files of `ENI_KNOWLEDGE` when an intake starts and whenever they change."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, paths = ledger, ledger.settings.knowledge_paths
+        self._watch = Watch("the knowledge", partial(knowledge_files, paths), partial(read_knowledge, paths))
+        self._lock = Lock()
+        self._unpublished = True
+
+    def refresh(self) -> None:
+        if not self._ledger.settings.knowledge:
+            return
+        with self._lock:
+            self._unpublished |= self._watch.has_changed()
+            if self._unpublished:
+                log.info("the knowledge is now %s", publish(self._ledger, self._watch.content) or "empty")
+            self._unpublished = False
+
+    def tend(self) -> None:
+        """Called every second or so. A Redis that has lost its data is given the files again."""
+        if self._ledger.settings.knowledge and not self._ledger.redis.hexists(self._ledger.keys.current, "knowledge"):
+            self._unpublished = True
+        self.refresh()

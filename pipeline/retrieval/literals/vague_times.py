@@ -116,6 +116,10 @@ def find_vague(scan: Scan, text: str) -> Iterator[Piece]:
         yield Piece(start, end, part, ask(f'Which {what} are "{written}"?'), weak)
 
 
+def names_a_zone(text: str) -> bool:
+    return bool(re.search(rf"\b(?:{_ZONE})\b", text.lower()) or re.search(r"\w [A-Z][a-z]+ time\b", text))
+
+
 def zone_question(zone: str) -> Reading:
     return ask(f"Windows are in the inventory's time zone. Which hours there are meant by the ones given in {zone}?")
 
