@@ -6,6 +6,7 @@ from threading import Lock
 from typing import Literal
 
 from pipeline.language.analysis.planner import Planner
+from pipeline.language.collector import uncollected
 from pipeline.language.names import Names
 from pipeline.language.parser import parse_rules
 from schemas.frozen import Frozen
@@ -56,7 +57,7 @@ class Version:
 
     @property
     def policies(self) -> tuple[Policy, ...]:
-        with self._parsing:
+        with self._parsing, uncollected():
             if self._policies is None:
                 self.parsed = {key: self.parsed.get(key) or _parse(key.text) for key in self.rows}
                 self._policies = gather(self.parsed.items())
@@ -67,7 +68,7 @@ class Version:
             if self._planner is None:
                 self._planner = self.indexed = Planner(self.policies, self.names, read(self.guards), self.indexed)
                 if len(self.rows) >= _LARGE:
-                    _hide_from_the_collector()
+                    _hide_from_the_collector(self.number)
             return self._planner
 
     def keeps(self, number: int) -> bool:
@@ -80,10 +81,11 @@ class Version:
         return step.inventory == self.inventory if step.guards is None else step.guards == self.guards
 
 
-def _hide_from_the_collector() -> None:
+def _hide_from_the_collector(version: int) -> None:
     """A full collection walks the whole index, and would now and then hold a plan up for most of a second."""
-    # What was hidden for an earlier version has its turn first.
-    gc.unfreeze()
+    # An old index has no cycles and goes by itself. The little else that was hidden with it can wait for its turn.
+    if version % 16 == 0:
+        gc.unfreeze()
     gc.collect()
     gc.freeze()
 
