@@ -22,6 +22,7 @@ from pipeline.retrieval.variants import Variants
 from pipeline.retrieval.vocabulary import AFTER_A_NAME, is_request_word
 from pipeline.retrieval.words import Token, joined, name_words, singular, tokens, units
 from pipeline.settings import Settings
+from pipeline.tuning.site_words import site_words
 from schemas.knowledge import Alias
 from schemas.mention import Kind, Mention, Unknown
 from schemas.messages import MAX_INTENT_CHARACTERS, GroundedIntent, Intent
@@ -51,6 +52,7 @@ class Retriever:
         self._by_meaning = by_meaning
         self._zone = ZoneInfo(names.inventory.timezone)
         self.embedder = load_embedder(self.settings.embedder)
+        self._taught = site_words(self.settings.adapter)
         self._index = NameIndex(names)
         self._variants = Variants(self._index, self.embedder.is_english)
         self._linker = Linker(self._index, self._variants, self.embedder.is_english)
@@ -107,7 +109,7 @@ class Retriever:
         rest = list(_outside(words, mentions))
         respelt = {t.word: meant for t in rest if (meant := self._variants.respelt(t.word))}
         after_names = {mention.end + 1 for mention in mentions if mention.entry}
-        strange = [t for t in _strange(rest, after_names) if t.word not in respelt]
+        strange = [t for t in _strange(rest, after_names) if t.word not in respelt and t.word not in self._taught]
         unknown = _unknown(text, strange, hints)
         if self._by_meaning and by_meaning:
             linked, unknown = self._link_by_meaning(text, unknown)
