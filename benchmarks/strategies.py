@@ -66,7 +66,7 @@ class Recorder:
 
     def _drafts(self, prompt):
         for earlier in dict.fromkeys(request.earlier for request in prompt.requests if request.earlier):
-            prefix = Request(earlier=earlier, text="Intent:", grammar='root ::= "Rules"\n', max_tokens=1)
+            prefix = Request(earlier=earlier, text="Intent:", grammar="root ::= [ab]\n", max_tokens=1)
             [entry] = self._entries(prompt, [prefix])
             # A prefix that is the same for every intent is paid for once, when a server starts.
             if len(earlier) > 1 and entry["key"] not in self._charged:

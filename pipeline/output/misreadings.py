@@ -1,17 +1,15 @@
 """Wordings that a small model tends to read as their commoner neighbours. They only ever stop a draft."""
 
-import re
 from collections.abc import Iterator, Sequence
 
+from pipeline.output.signs import Sign, missed
 from pipeline.output.wording import either
 
 _DO_NOT = r"(?:\bdo not|\bdon'?t|\bnever|\bno need to) "
 _OPENING = r"^(?:please |can you |could you )?"
 _ANY_DRAFT = ""
 
-# What the intent does, its sign in the intent, and the sign of a draft that has missed it. The draft's rules are
-# a line each. Its pattern is formatted with the groups of the intent's.
-_MISREADINGS = (
+_MISREADINGS: tuple[Sign, ...] = (
     (
         "says not to set a limit",
         _DO_NOT + either("cap limit throttle") + r"(?!.*\b(?:below|under|less))",
@@ -86,6 +84,18 @@ _MISREADINGS = (
     ("doesn't say which other", r"^[^E]*\bthe other (E\d+)(?!.*E\d+.* other)", r"(?m)^(?!.* except ).* {0}\b"),
     ("negates twice", r"(?:\bnot|n't|never) (?:be |become )?(?:unreachable|inaccessible|unable)\b", r"\Adeny.*\Z"),
     ("negates a test", r"n(?:'t|ot) (?:get|go|fall|drop) (?:below|under) ([RDPN]\d+)", r"\Awhen .* <=? {0}"),
+    (
+        "only shuts outsiders out",
+        r"^(?!.*\b(?:allow|permit|let|only)\b).*\b(?:no(?:thing|body|ne| \w+)|block|deny|drop)(?: \w+){0,3} "
+        r"(?:outside|beyond|external to) (?:of )?(?:the )?(E\d+)",
+        r"(?m)^allow .* {0}\b",
+    ),
+    (
+        "names a box, and not a way to share paths",
+        # Where no entry has that name, "balancer" is taken for a slip and respelt.
+        either("(?:load)?balancers? lbs? (?:an?|the|add|insert|via|through)_(?:\\w+_)?load.?balances?(?!_rule|_polic)"),
+        r"\bbalance ",
+    ),
     ("thins traffic out", r"\bevery other S\d", _ANY_DRAFT),
     ("doesn't say how much access", r"\b(?:limited|partial|restricted|some) access\b", r"\Aallow any.*\Z"),
     ("pairs its lists", r"\brespectively\b", r"\A.*\Z"),
@@ -110,6 +120,5 @@ _MISREADINGS = (
 
 def misreadings(said: str, rules: Sequence[str]) -> Iterator[str]:
     """`said` is the request without its asides. Both it and the rules are in handles."""
-    for meaning, sign, missed in _MISREADINGS:
-        if (found := re.search(sign, said)) and re.search(missed.format(*found.groups()), "\n".join(rules)):
-            yield f"The intent {meaning}, and the draft misses that."
+    for meaning in missed(_MISREADINGS, said, rules):
+        yield f"The intent {meaning}, and the draft misses that."

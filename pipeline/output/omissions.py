@@ -3,18 +3,28 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from pipeline.output.signs import Sign, missed
 from pipeline.output.wording import either
 
 _OPENS_A_COMMAND = r"(?:^|, |\b(?:and|but|then|also|please) )"
-_COMMANDS = {
-    "allows": (rf"{either('allow permit')} (?:the )?S\d(?! to (?:have|use|take|exceed))", r"\ballow|\bexcept|^remove"),
-    "blocks": (rf"{either('block deny forbid')} (?:the )?(?:it|them|S\d)\b", r"\bdeny|\bexcept|\bavoiding|^remove"),
-    "keeps a metric within a bound": (
-        rf"{either('keep ensure hold')} (?:\w+ ){{0,3}}?{either('latency jitter loss availability')}",
-        r"\bensure",
+_NO_RULE_HAS = r"(?ms)\A(?!.*(?:{}))".format
+_COMMANDS: tuple[Sign, ...] = (
+    (
+        "allows",
+        rf"{_OPENS_A_COMMAND}{either('allow permit')} (?:the )?S\d(?! to (?:have|use|take|exceed))",
+        _NO_RULE_HAS(r"\ballow|\bexcept|^remove"),
     ),
-}
-_SIGNS = {what: (re.compile(_OPENS_A_COMMAND + said), re.compile(rule)) for what, (said, rule) in _COMMANDS.items()}
+    (
+        "blocks",
+        rf"{_OPENS_A_COMMAND}{either('block deny forbid')} (?:the )?(?:it|them|S\d)\b",
+        _NO_RULE_HAS(r"\bdeny|\bexcept|\bavoiding|^remove"),
+    ),
+    (
+        "keeps a metric within a bound",
+        rf"{_OPENS_A_COMMAND}{either('keep ensure hold')} (?:\w+ ){{0,3}}?{either('latency jitter loss availability')}",
+        _NO_RULE_HAS(r"\bensure"),
+    ),
+)
 _PERMITS_AND_STEERS = re.compile(
     rf"{either('let allow permit may can')}.*\b{either('but and provided as_long_as')} (?:\w+ ){{1,6}}(?:via|through)\b"
 )
@@ -39,9 +49,8 @@ _AMONG_THEMSELVES = re.compile(
 
 def omissions(said: str, rules: Sequence[str]) -> Iterator[str]:
     """`said` is the request without its asides. Both it and the rules are in handles."""
-    for what, (sign, rule_for_it) in _SIGNS.items():
-        if sign.search(said) and not any(map(rule_for_it.search, rules)):
-            yield f"The intent {what}, and no rule of the draft does."
+    for what in missed(_COMMANDS, said, rules):
+        yield f"The intent {what}, and no rule of the draft does."
     if all(rule.startswith("route") for rule in rules) and _PERMITS_AND_STEERS.search(said):
         yield "The intent allows something as well as routing it, and the draft only routes."
     services = [rule.split()[1] for rule in rules if not rule.startswith(("when", "ensure")) and " except " not in rule]

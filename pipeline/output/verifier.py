@@ -95,7 +95,8 @@ def conclude(grounded: GroundedIntent, verdicts: list[Verdict], names: Names) ->
         citations=grounded.citations,
     )
     try:
-        return rejected.model_copy(update=_outcome(grounded, verdicts, names))
+        result = rejected.model_copy(update=_outcome(grounded, verdicts, names))
+        return questions.without_idle_citations(grounded, result)
     except InputError as error:
         # Lines and columns are of a draft that the user never sees.
         found = tuple(d.model_copy(update={"line": None, "column": None}) for d in error.diagnostics)
@@ -112,7 +113,8 @@ def judge(grounded: GroundedIntent, part: Part, draft: Draft) -> Verdict:
         if verdict.refusal is not Refusal.INSTRUCTION:
             verdict.questions = questions.about_refusal(grounded, part, verdict.refusal)
         unsettled = any(mention.value is None for mention in handles(grounded, part))
-        verdict.final = unsettled or verdict.refusal is Refusal.INSTRUCTION
+        nameless = verdict.refusal is Refusal.NAME and any(part.holds(words.start) for words in grounded.unknown)
+        verdict.final = unsettled or nameless or verdict.refusal is Refusal.INSTRUCTION
     else:
         _judge_rules(Reading.of(grounded, part, draft.text), verdict)
     return verdict
@@ -206,5 +208,9 @@ def _reject_what_is_no_policy(grounded: GroundedIntent, verdicts: list[Verdict])
     if instructs_the_translator(grounded.text) or any(v.refusal is Refusal.INSTRUCTION for v in verdicts):
         raise _rejection("instruction", _REJECTIONS[Refusal.INSTRUCTION])
     refusal = verdicts[0].refusal
-    if len(verdicts) == 1 and refusal in _REJECTIONS and not any(q.choices for q in verdicts[0].questions):
+    if (
+        len(verdicts) == 1
+        and refusal in _REJECTIONS
+        and not any(questions.is_specific(grounded, q) for q in verdicts[0].questions)
+    ):
         raise _rejection(refusal.name.lower(), _REJECTIONS[refusal])

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pipeline.output.misreadings import misreadings
 from pipeline.output.omissions import omissions
 from pipeline.output.qualifiers import unsayable
+from pipeline.output.signs import Sign, missed
 from pipeline.output.wording import any_of, either
 
 _FORBIDS = any_of("block* den[yi]* forbid* prohibit* prevent* ban bans banned disallow* refus* reject* barred stop*")
@@ -83,26 +84,24 @@ _NEEDS = {
     " latency": any_of("latenc* delay* rtt round* lag* ping* respon* slow* pdb answer* reach*"),
     " availability": any_of("availab* uptime up sla reachab* reliab* online"),
 }
-# Words of the intent, and what a draft of one rule can't say beside them unless the intent negates something.
-_OPPOSITES = [
-    (re.compile(said), re.compile(drafted))
-    for said, drafted in (
-        (
-            r"^(?:please )?(?:remove|delete|lift|cancel) (?:the |all |any )?(?:[RV]\d+ )?(?:limit|cap|quota)s?\b",
-            "^(?!rem)",
-        ),
-        (r"\bguarantee|\bat least R\d", "^limit"),
-        (r"\bat most R\d|\bcap\b", "^reserve"),
-        (r"\bde-?prioriti", "^prioritize"),
-        (r"^(?:please )?prioriti[sz]e", "^deprioritize"),
-        (r"\b(?:avoid|bypass)\w* (?:the )?[EM]\d", "^route(?!.* avoiding)"),
-        (r"\b(?:via|through) (?:the )?[EM]\d+$", "^route.* avoiding"),
-        (r"\b(?:is|goes) down\b", r"^when \w+ is up then"),
-        (r"\b(?:is|comes) (?:back )?up\b", r"^when \w+ is down then"),
-        (r"^(?:keep|ensure|when|if)\b[^>]*\b(?:under|below|less than) [RDPN]\d", "^(?:ensure|when)[^<]*$"),
-        (r"^(?:keep|ensure|when|if)\b[^<]*\b(?:above|exceeds|more than) [RDPN]\d", "^(?:ensure|when)[^>]*$"),
-    )
-]
+# These hold for a draft of one rule, unless the intent negates something.
+_OPPOSITES: tuple[Sign, ...] = (
+    (
+        "removes",
+        r"^(?:please )?(?:remove|delete|lift|cancel) (?:the |all |any )?(?:[RV]\d+ )?(?:limit|cap|quota)s?\b",
+        "^(?!rem)",
+    ),
+    ("sets a floor", r"\bguarantee|\bat least R\d", "^limit"),
+    ("sets a ceiling", r"\bat most R\d|\bcap\b", "^reserve"),
+    ("lowers", r"\bde-?prioriti", "^prioritize"),
+    ("raises", r"^(?:please )?prioriti[sz]e", "^deprioritize"),
+    ("avoids", r"\b(?:avoid|bypass)\w* (?:the )?[EM]\d", "^route(?!.* avoiding)"),
+    ("passes through", r"\b(?:via|through) (?:the )?[EM]\d+$", "^route.* avoiding"),
+    ("is down", r"\b(?:is|goes) down\b", r"^when \w+ is up then"),
+    ("is up", r"\b(?:is|comes) (?:back )?up\b", r"^when \w+ is down then"),
+    ("is under", r"^(?:keep|ensure|when|if)\b[^>]*\b(?:under|below|less than) [RDPN]\d", "^(?:ensure|when)[^<]*$"),
+    ("is over", r"^(?:keep|ensure|when|if)\b[^<]*\b(?:above|exceeds|more than) [RDPN]\d", "^(?:ensure|when)[^>]*$"),
+)
 
 _NAME = r"(?:the )?(E\d+)"
 _OPENED_BY_THE_OTHER = {
@@ -300,6 +299,5 @@ def _wording(said: str, rules: Sequence[str]) -> Iterator[str]:
         if any(hop in path and path[0 if place == "first" else -1] != hop for path in paths):
             yield "The draft has the hops in another order."
     if len(rules) == 1 and not _NEGATES.search(said) and not re.search(r"\bfrom\b.*ing\b|\b(?:off|out|away)\b", said):
-        for sign, opposite in _OPPOSITES:
-            if sign.search(said) and opposite.search(rules[0]):
-                yield "The draft says the opposite of a word in the intent."
+        for _ in missed(_OPPOSITES, said, rules):
+            yield "The draft says the opposite of a word in the intent."

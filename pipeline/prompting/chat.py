@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from pipeline.prompting.grammar import most_tokens
 from pipeline.prompting.marking import marked_text, without_special_tokens
 from pipeline.prompting.shots import shots_for
 from pipeline.prompting.strategies.chain import worked
@@ -19,7 +18,8 @@ def chat_request(ask: Ask, templates: Templates) -> Request:
         text=_question(ask, templates),
         earlier=tuple(_earlier(ask, templates)),
         grammar=ask.grammar,
-        max_tokens=most_tokens(len(ask.handles)),
+        # Tighter than the tuned model's, because a weak model that goes round in circles uses them all.
+        max_tokens=min(24 + 10 * len(ask.handles), 600),
         temperature=TEMPERATURE if ask.seed else 0.0,
         seed=ask.seed,
     )

@@ -92,7 +92,3 @@ def answer_grammar(handles: frozenset[str], root: str = "policy") -> str:
         del rules["opening"]
     # Under a root of its own, no engine reads the body as one greedy terminal.
     return f"root ::= {root}\n" + "".join(f"{name} ::= {' | '.join(forms)}\n" for name, forms in rules.items() if forms)
-
-
-def most_tokens(handles: int) -> int:
-    return min(40 + 16 * handles, 600)

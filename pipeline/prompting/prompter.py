@@ -1,7 +1,7 @@
 """The prompting block: one short prompt and one grammar for each part, or the next step of a search."""
 
 from pipeline.prompting.chat import chat_request
-from pipeline.prompting.grammar import answer_grammar, most_tokens
+from pipeline.prompting.grammar import answer_grammar
 from pipeline.prompting.handles import handles
 from pipeline.prompting.marking import marked_text
 from pipeline.prompting.site_verbs import with_site_verbs
@@ -66,7 +66,7 @@ def request(grounded: GroundedIntent, part: Part) -> Request:
     return Request(
         text=TUNED_TEXT.format(intent=f" {marked_text(grounded, part)}"),
         grammar=answer_grammar(frozenset(marked.values())),
-        max_tokens=most_tokens(len(marked)),
+        max_tokens=min(40 + 16 * len(marked), 600),
     )
 
 

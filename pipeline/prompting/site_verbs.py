@@ -6,8 +6,12 @@ The tuned model was never taught to follow examples, so it is shown the plain ve
 import re
 from collections.abc import Iterator
 
+from pipeline.retrieval.vocabulary import request_words
+from pipeline.retrieval.words import Token, tokens
 from schemas.messages import Citation, GroundedIntent, Shot
 
+_RARE_UP_TO = 3
+"""Uses in the training text. One example must not change what an everyday verb means."""
 _PARTICIPLES = {
     "allow": "allowed",
     "deny": "denied",
@@ -30,27 +34,32 @@ _BEFORE_A_PARTICIPLE = re.compile(r"\b(?:be|is|are|gets?) $")
 
 def with_site_verbs(grounded: GroundedIntent) -> GroundedIntent:
     taught = [found for shot in grounded.examples if (found := _verb_of(shot))]
-    for words in grounded.unknown if taught else ():
-        written = grounded.words(words).lower()
-        readings = dict(_readings(written, grounded.text[: words.start].lower()[-20:], taught))
+    for token in tokens(grounded.text) if taught else ():
+        readings = dict(_readings(token.word, grounded.text[: token.start].lower()[-20:], taught))
         # Examples that disagree settle nothing, and a word that comes twice may be a name the second time.
-        if len(readings) == 1 and not words.choices and grounded.text.lower().count(written) == 1:
+        if len(readings) == 1 and grounded.text.lower().count(token.word) == 1 and not _may_be_a_name(grounded, token):
             [(verb, shot)] = readings.items()
-            cited = Citation(
-                words=written, source="approved example", line=1, passage=f"{shot.marked} => {shot.answer}"
-            )
+            passage = f"{shot.marked} => {shot.answer}"
+            cited = Citation(words=token.word, source="approved example", line=1, passage=passage)
             changes = {
-                "respelt": grounded.respelt | {written: verb},
-                "unknown": tuple(other for other in grounded.unknown if other != words),
+                "respelt": grounded.respelt | {token.word: verb},
+                "unknown": tuple(words for words in grounded.unknown if (words.start, words.end) != token[:2]),
                 "citations": (*grounded.citations, cited),
             }
             grounded = grounded.model_copy(update=changes)
     return grounded
 
 
+def _may_be_a_name(grounded: GroundedIntent, token: Token) -> bool:
+    suggested = [range(words.start, words.end) for words in grounded.unknown if words.choices]
+    return any(token.start in span for span in (*suggested, *(range(m.start, m.end) for m in grounded.mentions)))
+
+
 def _verb_of(shot: Shot) -> tuple[str, Shot] | None:
     bare, answer = _BARE.fullmatch(shot.marked.strip()), shot.answer.strip()
     if not bare or answer.split()[0] not in _PARTICIPLES or _SAYS_MORE_THAN_A_VERB.search(answer):
+        return None
+    if request_words()[bare[1]] > _RARE_UP_TO:
         return None
     # A verb that also gives a direction, as "fence E1" may, isn't the plain one.
     access = answer.startswith(("allow", "deny"))

@@ -53,6 +53,8 @@ def test_a_faithful_draft_is_accepted_and_its_asides_are_shown(verdict):
             "deny ftp during 2031-06-03..2031-06-07",
         ),
         ("Block FTP at the firewall", "ignore M1; deny S1", "deny ftp"),
+        ("Nothing outside Textiles should use SSH", "deny S1 from any except E1", "deny ssh from any except Textiles"),
+        ("Add load balancing for curators", "balance any for E1", "balance any for curators"),
         ("Add scrubbing for Coins", "route any for E1 via M1", "route any for Coins via scrubber"),
         (
             "Limit audioguides to 2 Mbps per audioguide",
@@ -118,6 +120,9 @@ def test_nothing_is_accepted_with_words_left_unread(verdict, text, answer):
     [
         ("Block SSH for curators", "allow S1 from E1"),
         ("Curators must not be allowed SSH", "allow S1 from E1"),
+        ("Nothing outside Textiles should reach Coins", "allow any from E1 to E2; deny any from any except E1 to E2"),
+        ("No host from outside Textiles may use SSH", "allow S1 from E1; deny S1 from any except E1"),
+        ("Add a load balancer for curators", "balance any for E1"),
         ("Allow SSH for curators", "deny S1 from E1"),
         ("Don't block SSH for curators", "deny S1 from E1"),
         ("Block SSH from curators to Coins", "deny S1 from E2 to E1"),

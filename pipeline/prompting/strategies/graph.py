@@ -37,16 +37,17 @@ def steps(ask: Ask) -> Steps:
 def _clauses(grounded: GroundedIntent, part: Part) -> list[Part]:
     """Each has a mention. Words that have none stay with the clause after them, or the last."""
     mentions = list(handles(grounded, part))
-    cuts = [part.spans[0][0]]
-    for joint in _JOINT.finditer(grounded.text, cuts[0], mentions[-1].start if mentions else 0):
+    starts, ends = [part.spans[0][0]], []
+    for joint in _JOINT.finditer(grounded.text, starts[0], mentions[-1].start if mentions else 0):
         inside = any(m.start < joint.end() and joint.start() < m.end for m in grounded.mentions)
         listing = joint[0].strip(", ").isalpha() and any(m.start == joint.end() for m in mentions)
-        if not (inside or listing) and any(cuts[-1] <= m.start < joint.start() for m in mentions):
-            cuts.append(joint.end())
-    edges = zip(cuts[:_MOST_CLAUSES], [*cuts[1:_MOST_CLAUSES], part.spans[-1][1]], strict=True)
+        has_a_mention = any(starts[-1] <= m.start < joint.start() for m in mentions)
+        if has_a_mention and not (inside or listing) and len(starts) < _MOST_CLAUSES:
+            ends.append(joint.start())
+            starts.append(joint.end())
     return [
         Part(spans=tuple((max(start, low), min(end, high)) for start, end in part.spans if start < high and low < end))
-        for low, high in edges
+        for low, high in zip(starts, [*ends, part.spans[-1][1]], strict=True)
     ]
 
 
