@@ -8,7 +8,8 @@ from schemas.analysis import Plan
 from schemas.diagnostic import Diagnostic
 from schemas.frozen import Frozen, seldom
 from schemas.inventory import Inventory
-from schemas.messages import Status
+from schemas.knowledge import Alias
+from schemas.messages import Citation, Example, Status
 from schemas.submissions import Label, Pins, PolicyText, Span
 
 MAX_PIECES = 200
@@ -88,12 +89,14 @@ class Origin(Frozen):
     ignored: tuple[str, ...]
     diagnostics: tuple[Diagnostic, ...]
     pins: Pins
+    citations: tuple[Citation, ...] = seldom(())
 
 
 class Correction(Frozen):
     by: str
     time: AwareDatetime
     was: str = Field(description="The policy text that it replaced.")
+    took_offer: bool = seldom(False, description="Whether it took the change that the plan offered.")
 
 
 class Decision(Frozen):
@@ -126,6 +129,29 @@ class Proposals(Frozen):
     next: int | None = Field(description="Give this as `before` for the next page. Null after the last.")
 
 
+class Teaching(Frozen):
+    """What approving a corrected, answered or doubted translation would teach the translator."""
+
+    example: Example | None = Field(None, description="It is kept unless the approval says otherwise.")
+    aliases: tuple[Alias, ...] = Field((), description="Offers. Only those that the approval lists are kept.")
+    note: str | None = Field(None, description="Why there is no example.")
+
+
+class ShownLesson(Frozen):
+    id: str
+    taught: Example | Alias
+    origin: str
+
+
+class Lessons(Frozen):
+    total: int = Field(description="On all pages.")
+    lessons: tuple[ShownLesson, ...]
+
+
+class LessonName(Frozen):
+    id: Label
+
+
 class Preview(Frozen):
     """What a change would do to the version in force."""
 
@@ -135,6 +161,7 @@ class Preview(Frozen):
     explanation: str = Field(description="The change's rules read back, with the inventory that they would get.")
     notices: tuple[str, ...] = ()
     hindrance: str | None = Field(None, description="Why this caller may not approve it, whatever its plan says.")
+    teaching: Teaching | None = seldom(None)
 
 
 class Review(Frozen):
@@ -145,6 +172,10 @@ class Review(Frozen):
 
 class Approval(Frozen):
     plan_id: Label
+    aliases: tuple[Alias, ...] = seldom(
+        (), description="Those of the preview's `teaching` that the approver agrees to."
+    )
+    example: bool = seldom(True, description="False keeps no example.")
 
 
 class Rejection(Frozen):
@@ -210,6 +241,7 @@ class Entry(Activation, Provenance):
     """One version in the history."""
 
     plan_id: str
+    taught: tuple[Example | Alias, ...] = seldom((), description="The lessons that its approval taught.")
 
 
 class History(Frozen):

@@ -1,12 +1,13 @@
 """The typed client, with the routes of the policy store."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from schemas import store
 from schemas.diagnostic import Diagnostic, InputError
+from schemas.knowledge import MAX_LESSONS, Alias
 from schemas.submissions import MAX_BODY_BYTES
 from workers.client import Client
 
@@ -44,8 +45,17 @@ class StoreClient(Client):
     def correct(self, number: int, policy: str) -> store.Review:
         return self.call(store.Review, f"/v1/proposals/{number}/correction", _body(store.Corrected, policy=policy))
 
-    def approve(self, number: int, plan_id: str) -> store.Entry:
-        return self.call(store.Entry, f"/v1/proposals/{number}/approval", _body(store.Approval, plan_id=plan_id))
+    def approve(self, number: int, plan_id: str, aliases: Sequence[Alias] = (), example: bool = True) -> store.Entry:
+        """`aliases` are those of the preview's `teaching` that the approver agrees to."""
+        body = _body(store.Approval, plan_id=plan_id, aliases=aliases, example=example)
+        return self.call(store.Entry, f"/v1/proposals/{number}/approval", body)
+
+    def lessons(self) -> tuple[store.ShownLesson, ...]:
+        """Newest first."""
+        return self.call(store.Lessons, "/v1/lessons", limit=MAX_LESSONS).lessons
+
+    def forget(self, id: str) -> store.LessonName:
+        return self.call(store.LessonName, "/v1/lessons/forgotten", _body(store.LessonName, id=id))
 
     def reject(self, number: int, reason: str | None = None) -> store.Review:
         return self.call(store.Review, f"/v1/proposals/{number}/rejection", _body(store.Rejection, reason=reason))

@@ -63,7 +63,7 @@ def test_a_gain_on_one_case_does_not_hide_a_loss_on_another():
         ('{"id": "1", "text": "Block ssh"}', "this is not a baseline"),
         ('{"version": 2}', "this baseline has format 2"),
         (
-            '{"setup": {}, "cases": {"c0": {"digest": "", "verdict": "right"}, "z": {"digest": "", "verdict": "lost"}}}',
+            '{"setup": {}, "cases": {"c0": {"digest": "", "verdict": "right"}, "z":{"digest": "", "verdict": "lost"}}}',
             "other cases: not in the baseline: c1, c2, c3, c4; only in the baseline: z; edited since: c0",
         ),
     ],

@@ -150,17 +150,41 @@ def correct(
 @_command("approve")
 @_number
 @click.option("--plan", "plan_id", metavar="ID", help="The plan that you have read. Without it, it shows one and asks.")
-def approve(client: "StoreClient", report: "Report", number: int, plan_id: str | None) -> None:
+@click.option(
+    "--alias", multiple=True, metavar="WORDS", help="Agree to the alias that the plan offers for these words."
+)
+@click.option("--no-example", is_flag=True, help="Keep no example of a corrected translation.")
+def approve(
+    client: "StoreClient", report: "Report", number: int, plan_id: str | None, alias: tuple[str, ...], no_example: bool
+) -> None:
     """Put a proposal in force, if its plan is still the one that you saw."""
-    if plan_id is None:
-        review = client.review(number)
+    from workers.cli.alias_offers import asked_for, named
+
+    review = client.review(number) if alias or plan_id is None else None
+    aliases = named(review, alias) if review else []
+    if review and plan_id is None:
         preview = review.preview
+        plan_id = preview.plan_id if preview else None
         # Where there is nothing to ask, the store gives the reason.
-        plan_id = preview.plan_id if preview else "none"
         if preview and preview.plan.approvable and not preview.hindrance:
             report.question(review)
             click.confirm("Approve this plan?", abort=True, err=True)
-    report.activated(client.approve(number, plan_id))
+            aliases += asked_for(review, aliases)
+    report.activated(client.approve(number, plan_id or "none", aliases, example=not no_example))
+
+
+@_command("lessons")
+@click.option("--export", is_flag=True, help="Print them as the JSON Lines that `eni index` and `eni tune` read.")
+def lessons(client: "StoreClient", report: "Report", export: bool) -> None:
+    """List the examples and aliases that approvals have taught, newest first."""
+    (report.exported_lessons if export else report.lessons)(client.lessons())
+
+
+@_command("forget")
+@click.argument("lesson")
+def forget(client: "StoreClient", report: "Report", lesson: str) -> None:
+    """Forget a LESSON, by the id that `eni policy lessons` shows. No rule in force changes."""
+    report.file(client.forget(lesson), printable(f"Lesson {lesson} is forgotten.\n"))
 
 
 @_command("reject")

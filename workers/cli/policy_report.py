@@ -1,7 +1,7 @@
 """What `eni policy` prints: text for a person, or JSON, one object a line."""
 
 import shlex
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from textwrap import indent
@@ -12,7 +12,9 @@ from pydantic import BaseModel
 
 from pipeline.language.analysis.report import render_plan
 from pipeline.language.printer import string
-from schemas.store import Entry, Overview, Preview, Provenance, QueueItem, Review, StoredRule
+from schemas.knowledge import Alias
+from schemas.messages import Example
+from schemas.store import Entry, Overview, Preview, Provenance, QueueItem, Review, ShownLesson, StoredRule, Teaching
 from workers.cli.terminal import printable
 
 Item = TypeVar("Item", bound=BaseModel)
@@ -81,6 +83,14 @@ class Report:
 
         self._each(rules, line, "There are no such rules.")
 
+    def lessons(self, lessons: Iterable[ShownLesson]) -> None:
+        self._each(lessons, lambda one: f"{one.id}  {_lesson(one.taught)}  [{one.origin}]", "Nothing has been taught.")
+
+    def exported_lessons(self, lessons: Sequence[ShownLesson]) -> None:
+        """The oldest first, since in a file the later of two counts."""
+        for lesson in reversed(lessons):
+            click.echo(lesson.taught.model_dump_json(ensure_ascii=True))
+
     def _one(self, model: BaseModel, text: str) -> None:
         click.echo(model.model_dump_json(ensure_ascii=True) if self.as_json else printable(text))
 
@@ -106,7 +116,20 @@ def _review(review: Review) -> str:
 def _preview(preview: Preview) -> str:
     head = f"\nPlan {preview.plan_id}, against version {preview.base}\n"
     notices = (f"Note: {notice}\n" for notice in preview.notices)
-    return "\n".join([*_section("Read back", preview.explanation), head, *notices, render_plan(preview.plan)])
+    lines = [*_section("Read back", preview.explanation), head, *notices, render_plan(preview.plan)]
+    return "\n".join([*lines, *_section("Teaches", preview.teaching and "\n".join(_teaching(preview.teaching)))])
+
+
+def _teaching(teaching: Teaching) -> Iterator[str]:
+    yield _lesson(teaching.example) if teaching.example else f"No example. {teaching.note}"
+    for alias in teaching.aliases:
+        yield f"{_lesson(alias)}, if the approver agrees: {shlex.join(['--alias', alias.words])}"
+
+
+def _lesson(taught: Example | Alias) -> str:
+    if isinstance(taught, Alias):
+        return f'alias "{taught.words}" => {taught.name}'
+    return f'example "{" ".join(taught.text.split())}" => {"; ".join(taught.policy.splitlines())}'
 
 
 def _provenance(known: Provenance) -> Iterator[str]:
@@ -119,6 +142,8 @@ def _provenance(known: Provenance) -> Iterator[str]:
         yield f"Translation: {origin.status}, confidence {origin.confidence:.2f}; {versions}"
         yield from _section("Doubts", "\n".join(found.message for found in origin.diagnostics))
         yield from _section("Ignored", "\n".join(origin.ignored))
+        cited = (f'"{one.words}": {one.source}:{one.line}: {one.passage}' for one in origin.citations)
+        yield from _section("Sources", "\n".join(cited))
     for correction in known.corrections:
         yield from _section(f"Corrected by {correction.by}, from", correction.was)
 
@@ -130,6 +155,7 @@ def _changes(entry: Entry) -> Iterator[str]:
     yield from (f"  + {_rule(rule)}" for rule in entry.added or ())
     if entry.guards is not None:
         yield from _section("Guards", entry.guards or "none")
+    yield from _section("Taught", "\n".join(map(_lesson, entry.taught)))
 
 
 def _section(title: str, text: str | None) -> list[str]:

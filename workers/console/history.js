@@ -3,6 +3,7 @@
 import { change, get, known } from "./api.js";
 import { badge, button, card, count, el, empty, facts, failure, fill, load, number, part, when } from "./dom.js";
 import { policyText } from "./highlight.js";
+import { lessonText } from "./lessons.js";
 import { liveList } from "./list.js";
 import { planCard, ruleLines } from "./plan.js";
 import { correctionParts, originParts } from "./review.js";
@@ -48,6 +49,7 @@ function entryView(entry, inForce) {
     entry.added_count + entry.removed_count > 0 && part("Rules", ruleLines("removed", entry.removed), ruleLines("added", entry.added)),
     entry.guards !== null && part("Guards", el("pre.policy", policyText(entry.guards.trim() || "none"))),
     correctionParts(entry.corrections),
+    entry.taught && part("Taught", entry.taught.map(lessonText)),
     facts({
       Requester: entry.requester, Submitter: entry.submitter, Approver: entry.approver, Time: when(entry.time),
       Proposal: entry.proposal && `#${entry.proposal}`, Inventory: entry.inventory, Model: origin?.pins.model, Template: origin?.pins.template,

@@ -4,6 +4,7 @@ import { activeView } from "./active.js";
 import { change, get, key, known, news } from "./api.js";
 import { button, card, count, el, failure, fill, notice } from "./dom.js";
 import { historyView } from "./history.js";
+import { lessonsView } from "./lessons.js";
 import { queueView } from "./queue.js";
 import { sample, serviceView } from "./service.js";
 import { translateView } from "./translate.js";
@@ -15,6 +16,7 @@ const VIEWS = {
   active: ["In force", activeView],
   history: ["History", historyView],
   service: ["Service", serviceView],
+  lessons: ["Lessons", lessonsView],
 };
 
 const at = (id) => document.getElementById(id);
@@ -29,7 +31,7 @@ function route() {
   document.title = `${VIEWS[name][0]} · ENI translator`;
   current = VIEWS[name][1](number);
   fill(at("view"), current.element);
-  fill(at("keys"), Object.entries({ "1–5": "views", ...current.keys, Esc: "leave a field" }).map(([keys, meaning]) =>
+  fill(at("keys"), Object.entries({ "1–6": "views", ...current.keys, Esc: "leave a field" }).map(([keys, meaning]) =>
     el("span", keys.split(" ").map((one) => el("kbd", one)), meaning)));
   current.refresh?.();
 }

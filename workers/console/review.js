@@ -4,6 +4,7 @@ import { change, finished, get, known, post } from "./api.js";
 import { codeCard } from "./code.js";
 import { badge, button, card, diagnostic, el, facts, failure, fill, load, notice, part, when } from "./dom.js";
 import { intentText, policyText } from "./highlight.js";
+import { teachingPart } from "./lessons.js";
 import { planCard } from "./plan.js";
 
 const UNPLACED_QUESTIONS = ["intent", "amount"];
@@ -16,13 +17,15 @@ export const showProposal = (place, number, ...above) =>
   load(place, async () => [above, proposalView(place, await get(`proposals/${number}`))], "Planning…");
 
 export function originParts(origin, policy, explanation, asked = []) {
-  const { text, grounded_text: grounded, mentions = [], ignored = [], answers = {} } = origin ?? {};
+  const { text, grounded_text: grounded, mentions = [], ignored = [], answers = {}, citations = [] } = origin ?? {};
   const said = Object.entries(answers);
   return [
     text && part("Intent", intentText(grounded ?? text, grounded ? mentions : [], ignored, asked),
       said.length > 0 && [el("p.muted", `Typed as “${text}”`), el("p.muted", `Answered: ${said.map(([, answer]) => answer).join("; ")}`)]),
     policy && part("Policy", el("pre.policy", policyText(policy.trim(), mentions))),
     explanation && part("Read back", el("p.prose", explanation)),
+    citations.length > 0 && part("Sources", citations.map(({ words, source, line, passage }) =>
+      el("div.item.info", el("p", `“${words}” `, el("span.muted", `${source}, line ${line}`)), el("p.prose.muted", passage)))),
     ignored.length > 0 && part("Ignored", el("p.muted", ignored.join(" · "))),
   ];
 }
@@ -46,7 +49,7 @@ async function translationView(place, record) {
   });
   const summary = card("Translation",
     [result.policy && el("span.muted", `confidence ${result.confidence.toFixed(2)}`), badge(result.status)],
-    originParts({ ...record, ...record.submission, ignored: result.ignored }, result.policy, preview?.explanation, asked),
+    originParts({ ...record, ...record.submission, ignored: result.ignored, citations: result.citations }, result.policy, preview?.explanation, asked),
     !result.policy && result.questions.length === 0 && part("Why", el("p.prose", result.explanation)),
     result.policy && doubts(result.diagnostics),
     result.questions.map((question, index) => questionPart(question, answer, index === 0)),
@@ -108,6 +111,7 @@ function outcome({ by, time, reason, version }) {
 /** `adopt` gives the proposal's number, and makes the proposal first if this is still a translation. */
 function actions(place, preview, policy, { adopt, reject, mayPropose }) {
   const [bar, trouble] = [el("div.actions"), el("div")];
+  const teaching = teachingPart(preview?.teaching, !preview?.hindrance);
   const attempt = async (work) => {
     bar.inert = true;
     fill(trouble);
@@ -121,7 +125,8 @@ function actions(place, preview, policy, { adopt, reject, mayPropose }) {
   const approve = () => attempt(async () => {
     const number = await adopt();
     // The plan on the screen is never replaced unasked, so this is the one that was read.
-    const refused = await change(`proposals/${number}/approval`, { plan_id: preview.plan_id }).then(() => null, (error) => error);
+    const approval = { plan_id: preview.plan_id, ...teaching.agreed() };
+    const refused = await change(`proposals/${number}/approval`, approval).then(() => null, (error) => error);
     if (refused && refused.status !== 409) throw refused;
     await showProposal(place, number, refused && failure(refused));
   });
@@ -160,5 +165,5 @@ function actions(place, preview, policy, { adopt, reject, mayPropose }) {
       preview?.hindrance && el("span.muted", `${preview.hindrance}.`));
   }
   rest();
-  return { bar: el("footer", trouble, bar), correct: policy && correct };
+  return { bar: el("footer", teaching.element, trouble, bar), correct: policy && correct };
 }

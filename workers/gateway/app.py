@@ -4,13 +4,13 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from workers.gateway import console, events, intents, language, operations, proposals, versions
+from workers.gateway import console, events, intents, language, lessons, operations, proposals, versions
 from workers.gateway.access import Keyring
 from workers.gateway.context import Context
 from workers.gateway.guard import Guard
 from workers.gateway.problems import answer_errors, documented
 
-ROUTERS = tuple(one.router for one in (intents, events, language, proposals, versions, operations, console))
+ROUTERS = tuple(one.router for one in (intents, events, language, proposals, versions, lessons, operations, console))
 
 
 def create_app(context: Context, keyring: Keyring) -> FastAPI:

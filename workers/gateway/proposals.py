@@ -121,7 +121,7 @@ def correct(number: Number, body: bodies.Corrected, caller: Submitter, service: 
 @router.post("/proposals/{number}/approval", responses=_BODY)
 def approve(number: Number, body: bodies.Approval, caller: Approver, service: Service) -> Entry:
     """Put a proposal in force. A plan that is stale or not approvable is a 409, and the caller's own is a 403."""
-    return settled(service, activation.approve(service.store, caller, number, body.plan_id))
+    return settled(service, activation.approve(service.store, caller, number, body))
 
 
 @router.post("/proposals/{number}/rejection", responses=_BODY)
@@ -131,13 +131,13 @@ def reject(number: Number, body: bodies.Rejection, caller: Submitter, service: S
     return proposals.review(service.store, caller, number)
 
 
-def _asked(service: Context, caller: Caller, request: ChangeRequest) -> tuple[Change, str]:
-    """The change, and who would be its submitter."""
+def _asked(service: Context, caller: Caller, request: ChangeRequest) -> tuple[Change, Record | None]:
+    """The change, and the translation that it is the draft of."""
     request = requests.whole(service.store, request)
     if request.translation:
         record = _record(service, caller, request.translation)
-        return proposals.draft_of(record), record.submitter
-    return _change(service, caller, request), caller.name
+        return proposals.draft_of(record), record
+    return _change(service, caller, request), None
 
 
 def _record(service: Context, caller: Caller, name: TranslationName) -> Record:

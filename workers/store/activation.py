@@ -14,10 +14,12 @@ from redis.client import Pipeline
 from pipeline.language.analysis.report import plan_findings
 from schemas.diagnostic import Diagnostic
 from schemas.events import ACTIVATED, cloud_event
-from schemas.store import MAX_LISTED_RULES, Activation, Decision, Entry, Provenance, Rollback
+from schemas.knowledge import Lesson
+from schemas.store import MAX_LISTED_RULES, Activation, Approval, Decision, Entry, Provenance, Rollback
 from workers.gateway.access import Caller
 from workers.ledger.inventories import serialise
-from workers.store import proposals
+from workers.ledger.knowledge import teach
+from workers.store import lessons, proposals
 from workers.store.plans import Prospect, plan_change, plan_id, plan_rollback
 from workers.store.refusals import conflict, forbidden
 from workers.store.rules import Key, Row, keys_of
@@ -25,13 +27,13 @@ from workers.store.store import FORMAT, Store
 from workers.store.versions import Step
 
 
-def approve(store: Store, caller: Caller, number: int, seen: str) -> Entry:
+def approve(store: Store, caller: Caller, number: int, approval: Approval) -> Entry:
     def write(pipeline: Pipeline) -> Entry:
         proposal, change = proposals.load_open(store, caller, number)
         if reason := proposals.hindrance(caller, proposal.submitter):
             raise forbidden(reason)
         base = store.in_force()
-        if plan_id(base, change) != seen:
+        if plan_id(base, change) != approval.plan_id:
             message = f"that is not the plan of proposal {number} as it is now, against version {base.number}"
             hint = "The proposal or the version in force has changed. Read the new plan, and approve that."
             raise conflict("stale-plan", message, hint=hint)
@@ -41,8 +43,11 @@ def approve(store: Store, caller: Caller, number: int, seen: str) -> Entry:
             key: base.rows.get(key) or Row(*key, base.number + 1, position)
             for position, key in enumerate(keys_of(prospect.policies))
         }
-        provenance = {name: getattr(proposal, name) for name in Provenance.model_fields}
-        entry = _activate(store, pipeline, caller, prospect, rows, kind=proposal.kind, proposal=number, **provenance)
+        taught = lessons.agreed(lessons.offered(store, proposal, change), approval)
+        fields = {name: getattr(proposal, name) for name in (*Provenance.model_fields, "kind")}
+        entry = _activate(store, pipeline, caller, prospect, rows, proposal=number, taught=taught, **fields)
+        for lesson in taught:
+            teach(store.ledger, Lesson(taught=lesson, origin=f"proposal {number}, approved by {caller.name}"), pipeline)
         decision = Decision(by=caller.name, time=entry.time, version=entry.version)
         proposals.close(store, pipeline, proposal, change, decision)
         return entry

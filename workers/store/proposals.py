@@ -9,12 +9,24 @@ from redis.client import Pipeline
 
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.messages import Status
-from schemas.store import Change, Correction, Decision, Origin, Preview, Proposal, Proposals, ProposalStatus, Review
+from schemas.store import (
+    Change,
+    Correction,
+    Decision,
+    Origin,
+    Preview,
+    Proposal,
+    Proposals,
+    ProposalStatus,
+    Provenance,
+    Review,
+)
 from schemas.submissions import Record
 from workers.gateway.access import Caller, Role
 from workers.keys import translation_name
 from workers.ledger.admission import BacklogFullError
 from workers.ledger.records import SCANNED, newest_first
+from workers.store import lessons
 from workers.store.plans import preview_of
 from workers.store.refusals import conflict, missing
 from workers.store.store import FORMAT, Store
@@ -62,10 +74,11 @@ def correct(store: Store, caller: Caller, number: int, policy: str) -> None:
         if old.policy is None:
             raise conflict("not-rules", f"proposal {number} replaces a whole part of the store: reject it, and redo it")
         _refuse_errors(store, change)
-        corrections = (*proposal.corrections, Correction(by=caller.name, time=datetime.now(UTC), was=old.policy))
+        took_offer = proposal.origin is not None and lessons.takes_offer(store, old.policy, policy)
+        correction = Correction(by=caller.name, time=datetime.now(UTC), was=old.policy, took_offer=took_offer)
         is_described = proposal.note or proposal.origin
         summary = proposal.summary if is_described else summarise(policy)
-        update = {"submitter": caller.name, "corrections": corrections, "summary": summary}
+        update = {"submitter": caller.name, "corrections": (*proposal.corrections, correction), "summary": summary}
         pipeline.multi()
         _save(store, pipeline, proposal.model_copy(update=update), change)
         pipeline.hdel(store.keys.repeats, _fingerprint(proposal.submitter, old))
@@ -96,12 +109,17 @@ def close(store: Store, pipeline: Pipeline, proposal: Proposal, change: Change, 
 
 def review(store: Store, caller: Caller, number: int) -> Review:
     proposal, change = load(store, caller, number)
-    shown = preview(store, caller, change, proposal.submitter) if proposal.status == "proposed" else None
+    shown = preview(store, caller, change, proposal) if proposal.status == "proposed" else None
     return Review(proposal=_as_of(store.in_force(), proposal), policy=change.policy, preview=shown)
 
 
-def preview(store: Store, caller: Caller, change: Change, submitter: str) -> Preview:
-    return preview_of(store, change).model_copy(update={"hindrance": hindrance(caller, submitter)})
+def preview(store: Store, caller: Caller, change: Change, known: Provenance | Record | None = None) -> Preview:
+    """`known` is where the change comes from, if not from the caller."""
+    found = preview_of(store, change)
+    known = Provenance(**_provenance(known)) if isinstance(known, Record) else known
+    teaching = lessons.offered(store, known, change) if known and found.plan.approvable else None
+    reason = hindrance(caller, known.submitter if known else caller.name)
+    return found.model_copy(update={"hindrance": reason, "teaching": teaching})
 
 
 def hindrance(caller: Caller, submitter: str) -> str | None:
@@ -207,7 +225,7 @@ def _provenance(record: Record) -> dict[str, Any]:
     assert result is not None
     origin = Origin(
         **{name: getattr(record, name) for name in ("source", "id", "generation", "grounded_text", "mentions", "pins")},
-        **{name: getattr(result, name) for name in ("status", "confidence", "ignored", "diagnostics")},
+        **{name: getattr(result, name) for name in ("status", "confidence", "ignored", "diagnostics", "citations")},
         text=submission.text,
         answers=submission.answers,
     )

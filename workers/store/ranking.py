@@ -10,7 +10,7 @@ from schemas.messages import Status, Translation
 from schemas.store import Proposal, QueueItem
 from schemas.submissions import Span
 
-_PHRASE_WORDS = 4
+PHRASE_WORDS = 4
 """A question about more words than this is about a sentence."""
 _REPEAT = 0.25
 """What is left of an item's worth for each one like it further up."""
@@ -38,7 +38,7 @@ def of_translation(item: QueueItem, result: Translation, text: str | None, menti
         reason = f"The model is only {sure} sure" if is_unsure else "Verification doubts the draft"
         return Candidate(item, 1 - result.confidence / 2, reason, (), wording)
     asked = (question.id.casefold().split() for question in result.questions if question.id not in (AMOUNT, INTENT))
-    if unknown := tuple(dict.fromkeys(" ".join(words) for words in asked if len(words) <= _PHRASE_WORDS)):
+    if unknown := tuple(dict.fromkeys(" ".join(words) for words in asked if len(words) <= PHRASE_WORDS)):
         return Candidate(item, 1.0, "", unknown, wording)
     if all(question.id == AMOUNT for question in result.questions):
         return Candidate(item, 0.2, "It leaves out an amount", (), wording)
