@@ -12,6 +12,7 @@ from pipeline.prompting.prompter import Prompter
 from pipeline.routing import Block
 from pipeline.second_tier import with_optional_second_tier
 from pipeline.settings import Settings
+from pipeline.tuning.precedents import Precedents, held_to_precedent
 from schemas.knowledge import Knowledge
 from schemas.messages import Message
 
@@ -52,7 +53,7 @@ class Blocks:
             return _each(self.retriever.ground)
         from pipeline.knowledge.library import Library
 
-        return _each(Library(self.retriever, knowledge).ground)
+        return _each(Precedents(Library(self.retriever, knowledge)).ground)
 
     def load(self, block: Block) -> Step:
         """A fault in the set-up, such as a missing model, is raised here and not by the step."""
@@ -64,7 +65,7 @@ class Blocks:
             case Block.INFERENCE:
                 return with_optional_second_tier(partial(infer, engines=load_engines(self.settings)))
             case Block.OUTPUT:
-                return _each(partial(decide, names=self.names))
+                return _each(lambda drafts: held_to_precedent(decide(drafts, self.names), drafts.prompt.grounded))
 
     def load_all(self) -> dict[Block, Step]:
         return {block: self.load(block) for block in Block}

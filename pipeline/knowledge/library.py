@@ -44,7 +44,7 @@ class Library:
             {" ".join(example.text.casefold().split()): example for example in knowledge.examples}.values()
         )
         self._passages = knowledge.passages
-        self._shot = lru_cache(maxsize=4096)(self._written)
+        self.shot = lru_cache(maxsize=4096)(self._written)
 
     def ground(self, intent: Intent) -> GroundedIntent:
         grounded = self.read(intent)
@@ -69,7 +69,7 @@ class Library:
         _ = self._passages and self.passage_index, self.examples and self.example_index
 
     def shots(self, text: str) -> tuple[Shot, ...]:
-        written = (self._shot(self.examples[hit.position]) for hit in self.example_index.search(text))
+        written = (self.shot(self.examples[hit.position]) for hit in self.example_index.search(text))
         return tuple(islice(_once(filter(None, written)), SHOTS))
 
     def _written(self, example: Example) -> Shot | None:
