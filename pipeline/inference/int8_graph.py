@@ -5,6 +5,7 @@ product the channels are rescaled to equal weight and mixed by a Hadamard matrix
 is then rounded on a scale of its own, so no answer depends on its batch. None of this needs calibration data.
 """
 
+from collections.abc import Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,18 @@ def write_graph(model: PreTrainedModel, folder: Path) -> None:
     weights = {name: weight.numpy() for name, weight in model.state_dict().items()}
     np.save(folder / "embeddings.npy", weights["model.embed_tokens.weight"])
     onnx.save(_Graph(model, weights).model(), folder / "model.onnx", save_as_external_data=True, location="weights")
+    product = helper.make_node("MatMulInteger", ["bytes", "largest"], ["sums"])
+    largest = numpy_helper.from_array(np.full((64, 64), 127, np.int8), "largest")
+    probe = _model([product], {"bytes": TensorProto.UINT8}, {"sums": TensorProto.INT32}, [largest])
+    onnx.save(probe, folder / "probe.onnx")
+
+
+def _model(
+    nodes: list[onnx.NodeProto], inputs: Mapping[str, int], outputs: Mapping[str, int], constants: list[TensorProto]
+) -> onnx.ModelProto:
+    given, taken = ([helper.make_tensor_value_info(*end, None) for end in side.items()] for side in (inputs, outputs))
+    opsets = [helper.make_opsetid("", 23), helper.make_opsetid(_RUNTIME, 1)]
+    return helper.make_model(helper.make_graph(nodes, "eni", given, taken, constants), opset_imports=opsets, ir_version=11)
 
 
 def _hadamard(size: int) -> Floats:
@@ -85,10 +98,7 @@ class _Graph:
         hidden = self._norm(hidden, self._weights["model.norm.weight"])
         inputs = _INPUTS | {f"past{half}": TensorProto.FLOAT for half in range(2 * layers)}
         outputs = dict.fromkeys([hidden, *(f"present{half}" for half in range(2 * layers))], TensorProto.FLOAT)
-        ends = ([helper.make_tensor_value_info(*end, None) for end in side.items()] for side in (inputs, outputs))
-        graph = helper.make_graph(self._nodes, "llama", next(ends), next(ends), self._constants)
-        opsets = [helper.make_opsetid("", 23), helper.make_opsetid(_RUNTIME, 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=11)
+        return _model(self._nodes, inputs, outputs, self._constants)
 
     def _attention(self, hidden: str, layer: int) -> str:
         queries, keys, values = (self._weight(layer, f"self_attn.{letter}_proj") for letter in "qkv")

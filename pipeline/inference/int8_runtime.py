@@ -1,6 +1,8 @@
 """Runs the 8-bit graph on ONNX Runtime. Each core has a batch of its own, which is quicker than sharing each product."""
 
 from collections.abc import Sequence
+from math import prod
+from mmap import ACCESS_COPY, mmap
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +22,20 @@ class Int8Model:
         options = SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False
-        # With no VNNI instructions, the quick kernel overflows. This picks an exact one there.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if _overflows(folder, options):
+            options.add_session_config_entry("session.x64quantprecision", "1")
         self.session = InferenceSession(str(folder / "model.onnx"), options, providers=["CPUExecutionProvider"])
         self.output = self.session.get_outputs()[0].name
         self.embeddings: Floats = np.asarray(np.load(folder / "embeddings.npy", mmap_mode="r"))
         with np.load(folder / "opening.npz") as opening:
             self.opening, self.opening_cache = int(opening["token"]), opening["cache"]
+
+
+def _overflows(folder: Path, options: SessionOptions) -> bool:
+    """The quick kernel does on a CPU with no VNNI instructions, and says nothing. The exact one is half as fast."""
+    probe = InferenceSession(str(folder / "probe.onnx"), options, providers=["CPUExecutionProvider"])
+    largest = np.full((8, 64), 255, np.uint8)
+    return bool((probe.run(None, {"bytes": largest})[0] != 64 * 255 * 127).any())
 
 
 class Int8Runtime:
@@ -70,11 +79,10 @@ class Int8Runtime:
         halves, slots, heads, positions, size = self._cache.shape
         if rows <= slots and length <= positions:
             return
-        if max(rows, slots) * max(length, positions) > CACHE_TOKENS:
-            slots, positions = rows, 0
-        slots = slots if rows <= slots else min(2 * rows, MAX_ROWS, max(rows, CACHE_TOKENS // max(length, positions)))
-        old = self._cache
-        self._cache = np.zeros((halves, slots, heads, max(positions, length + -length % 64), size), np.float32)
+        positions = max(CACHE_TOKENS // MAX_ROWS, length + -length % 64)
+        shape = (halves, max(rows, CACHE_TOKENS // positions), heads, positions, size)
+        # Mapped, so that only the pages that are written take time and memory. NumPy would ask for huge ones.
+        old, self._cache = self._cache, np.ndarray(shape, np.float32, mmap(-1, 4 * prod(shape), access=ACCESS_COPY))
         for slot, row in enumerate(self._slots):
             self._cache[:, slot, :, : row.read] = old[:, slot, :, : row.read]
 
