@@ -1,7 +1,7 @@
 """Reads a file as text, and YAML or JSON as plain data in which every scalar is still the text that was typed."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import yaml
@@ -23,13 +23,19 @@ class _MalformedError(Exception):
         self.line = line
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, read: Callable[[Path], bytes] = Path.read_bytes) -> str:
+    """Every line ends in a line feed."""
+    line = None
     try:
-        return path.read_text(encoding="utf-8-sig")
+        if "\0" not in (text := read(path).decode("utf-8-sig")):
+            return text.replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
-        raise InputError(Diagnostic(code="unreadable", message=str(error.strerror), file=str(path))) from None
-    except UnicodeDecodeError:
-        raise InputError(Diagnostic(code="encoding", message="not UTF-8; save it as UTF-8", file=str(path))) from None
+        message = f"can't read this file: {error.strerror}"
+        raise InputError(Diagnostic(code="unreadable", message=message, file=str(path))) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+    message = "this is not UTF-8 text; save it as UTF-8"
+    raise InputError(Diagnostic(code="encoding", message=message, file=str(path), line=line))
 
 
 def parse_document(text: str, file: str) -> object:

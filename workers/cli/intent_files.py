@@ -1,6 +1,5 @@
 """Reads files of intents: text, JSON Lines or CSV."""
 
-import io
 import json
 import re
 import sys
@@ -11,6 +10,7 @@ from typing import Annotated, Any, NoReturn, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from pipeline.language.document import read_text
 from pipeline.language.table import RowError, read_table
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.messages import Intent, Strategy
@@ -57,15 +57,7 @@ def read_records(path: Path, shape: type[Shape]) -> list[Shape]:
 
 
 def read_input(path: Path) -> str:
-    try:
-        text = (sys.stdin.buffer.read() if path == Path("-") else path.read_bytes()).decode("utf-8-sig")
-    except OSError as error:
-        _fail(path, None, f"can't read this file: {error.strerror}")
-    except UnicodeDecodeError as error:
-        _fail(path, error.object.count(b"\n", 0, error.start) + 1, "this is not UTF-8 text", "Save the file as UTF-8.")
-    if "\0" in text:
-        _fail(path, None, "this is not UTF-8 text: it holds NUL bytes", "Save the file as UTF-8.")
-    return text
+    return read_text(path, lambda _: sys.stdin.buffer.read()) if path == Path("-") else read_text(path)
 
 
 def _fields(path: Path, text: str) -> Fields:
@@ -73,7 +65,7 @@ def _fields(path: Path, text: str) -> Fields:
     if suffix in (".csv", ".tsv"):
         return _csv_fields(path, text)
     # Not splitlines(), which also breaks at characters that an intent may hold.
-    lines = io.StringIO(text, newline=None).readlines()
+    lines = text.split("\n")
     filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
     if suffix in (".jsonl", ".ndjson", ".json") or re.match(r'\s*(\[\s*)?{\s*"', text):
         return ((number, _json_object(path, number, line)) for number, line in filled)
