@@ -7,14 +7,10 @@ The rules are those of a company with 100 sites: mostly narrow, some over whole 
 """
 
 import gc
-import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
-from pathlib import Path
 from random import Random
-from resource import RUSAGE_CHILDREN, getrusage
 from statistics import median, quantiles
 
 from pipeline.language.analysis.findings import analyse
@@ -28,6 +24,7 @@ SERVICES = "ssh https http dns ntp smtp rdp sip snmp ldap mysql postgresql telne
 WINDOWS = ["mon-fri 08:00-18:00", "sat-sun", "22:00-06:00", "fri 18:00-02:00", "2031-03-01..2031-04-15"]
 GUARDS = "allow ssh from operators to switches\ndeny any from visitors to vault\ndeny telnet from outside"
 FOUNDATION = f'policy "foundation" priority 1000 {{\n{GUARDS}\n}}\n'
+ONE_MORE = "policy one priority 999 { allow tcp/7 from server-1 }\n"
 WIDE_CHANGES = [
     "deny any",
     "deny telnet",
@@ -128,30 +125,21 @@ def policy(random, name, size):
     return f"policy {name} priority {priority} {{\n" + "".join(f"{rule(random)}\n" for _ in range(size)) + "}\n"
 
 
+def company_rules(random, size):
+    return FOUNDATION + "".join(policy(random, f"p{number}", 10) for number in range(size // 10))
+
+
 def timed(function, *arguments, **keywords):
     started = time.process_time()
     result = function(*arguments, **keywords)
     return result, time.process_time() - started
 
 
-def command_seconds(text, inventory):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "a.eni").write_text(text)
-        Path(folder, "a.json").write_text(inventory.model_dump_json())
-        before = sum(getrusage(RUSAGE_CHILDREN)[:2])
-        words = ["check", f"{folder}/a.eni", "--inventory", f"{folder}/a.json", "--json"]
-        result = subprocess.run([sys.executable, "-m", "workers.cli", *words], capture_output=True, check=False)
-        assert (result.returncode, result.stderr) == (1, b"")
-        return sum(getrusage(RUSAGE_CHILDREN)[:2]) - before
-
-
 def measure(size):
     random, inventory = Random(size), company()
-    text = FOUNDATION + "".join(policy(random, f"p{number}", 10) for number in range(size // 10))
-    policies, parsing = timed(parse, text)
+    policies, parsing = timed(parse, company_rules(random, size))
     findings, checking = timed(analyse, policies, Names(inventory))
-    whole = command_seconds(text, inventory)
-    print(f"{size:,} rules: parse {parsing:.2f} s, check {checking:.2f} s, `eni check` {whole:.2f} s")
+    print(f"{size:,} rules: parse {parsing:.2f} s, check {checking:.2f} s")
     print(f"  findings: {dict(Counter(finding.code for finding in findings))}")
     planner, indexing = timed(Planner, policies, Names(inventory), parse(GUARDS))
     gc.collect()
@@ -160,6 +148,8 @@ def measure(size):
     times = [timed(planner.plan, parse(change))[1] * 1000 for change in changes]
     print(f"  index {indexing:.2f} s; {len(times)} plans: median {median(times):.1f} ms,", end=" ")
     print(f"99th percentile {quantiles(times, n=100)[-1]:.0f} ms, slowest {max(times):.0f} ms")
+    following = planner.plan(parse(ONE_MORE)).policies
+    print(f"  index of one more rule {timed(Planner, following, planner.names, planner.guards, planner)[1]:.2f} s")
     for change in WIDE_CHANGES:
         print(f"  {timed(planner.plan, parse(change))[1] * 1000:5.0f} ms  {change}")
     return checking

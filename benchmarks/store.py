@@ -12,7 +12,7 @@ from random import Random
 from statistics import median, quantiles
 from typing import Any
 
-from benchmarks.analysis import FOUNDATION, GUARDS, WIDE_CHANGES, company, policy, rule
+from benchmarks.analysis import GUARDS, WIDE_CHANGES, company, company_rules, policy, rule
 from benchmarks.service.rig import ENI, rig
 from pipeline.language.analysis.findings import analyse
 from pipeline.language.names import Names
@@ -22,7 +22,7 @@ from workers.store_client import StoreClient
 
 def approvable_rules(random: Random, size: int) -> str:
     """Random rules contradict each other here and there, and the store takes no contradiction."""
-    lines = (FOUNDATION + "".join(policy(random, f"p{number}", 10) for number in range(size // 10))).splitlines()
+    lines = company_rules(random, size).splitlines()
     while True:
         findings = analyse(parse("\n".join(lines)), Names(company()))
         clashing = {found.line for found in findings if found.line and found.code == "contradiction"}
@@ -45,9 +45,8 @@ def measure(size: int) -> float:
         deployment.start("gateway", *ENI, "gateway")
         deployment.ready()
         change = {"policies": {"all.eni": text}, "guards": GUARDS, "inventory": company().model_dump_json()}
-        review, proposing = timed(client.propose, **change)
-        entry, approving = timed(client.approve, 1, review.preview.plan_id)
-        print(f"{entry.rules:,} rules: the import is planned in {proposing:.1f} s, and approved in {approving:.1f} s")
+        entry = client.approve(1, client.propose(**change).preview.plan_id)
+        print(f"{entry.rules:,} rules")
         changes = [policy(random, "new", random.choice([1, 1, 2, 3])) for _ in range(300)]
         changes += [f"remove {text}" for _ in range(100) if not (text := rule(random)).startswith("when")]
         times = [timed(client.plan, policy=change)[1] * 1000 for change in changes]
@@ -55,16 +54,6 @@ def measure(size: int) -> float:
         print(f"99th percentile {quantiles(times, n=100)[-1]:.0f} ms, slowest {max(times):.0f} ms")
         wide = [timed(client.plan, policy=change)[1] * 1000 for change in WIDE_CHANGES]
         print(f"  {len(wide)} plans as wide as `deny any`: median {median(wide):.0f} ms, slowest {max(wide):.0f} ms")
-        stored = deployment.ledger.redis.info("memory")["used_memory"]
-        review, proposing = timed(client.propose, policy="policy one priority 999 { allow tcp/7 from server-1 }")
-        approving = timed(client.approve, 2, review.preview.plan_id)[1]
-        grown = deployment.ledger.redis.info("memory")["used_memory"] - stored
-        print(
-            f"  one more rule: proposed in {proposing * 1000:.0f} ms, approved and indexed in {approving:.1f} s,",
-            end=" ",
-        )
-        print(f"{grown / 1000:.0f} kB more in Redis")
-        print(f"  rolled back and indexed in {timed(client.roll_back, 1, 2)[1]:.1f} s")
     return median(times)
 
 

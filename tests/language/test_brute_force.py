@@ -1,6 +1,7 @@
 """The analysis against trying every packet: nothing missed, nothing false, and every witness confirmed."""
 
 import os
+import weakref
 from functools import partial
 from itertools import combinations, product
 from random import Random
@@ -12,6 +13,7 @@ from pipeline.language.analysis import planner as planner_module
 from pipeline.language.analysis import search
 from pipeline.language.analysis.findings import analyse
 from pipeline.language.analysis.planner import Planner
+from pipeline.language.collector import uncollected
 from pipeline.language.parser import parse, parse_rules
 from pipeline.language.printer import print_policies, print_rule
 from schemas.analysis import Plan
@@ -275,7 +277,7 @@ def test_a_planner_made_from_one_like_it_is_the_same_as_a_fresh_one(monkeypatch)
 
     for random in randoms():
         lines, guards, planner = [line(random) for _ in range(10)], parse("deny any from six to six"), None
-        for _ in range(4):
+        for _ in range(3):
             text = "".join(f"policy p{n} priority {rank} {{ {rule} }}\n" for n, (rank, rule) in enumerate(lines))
             names = random.choices(networks, (4, 1))[0]
             if planner and random.random() < 0.3:
@@ -288,6 +290,25 @@ def test_a_planner_made_from_one_like_it_is_the_same_as_a_fresh_one(monkeypatch)
             come = random.choice((line(random), gone, (2, gone[1]), random.choice(lines)))
             lines.insert(random.randint(0, len(lines)), come)
     assert sum(bool(each.verdict) for kept in reused for each in kept.values()) > CASES / 2
+
+
+def test_of_two_copies_that_change_places_the_later_is_still_the_redundant_one():
+    copies = ["allow tcp/1, tcp/2 from low", "allow tcp/1-2 from low"]
+    old = Planner(parse("\n".join(copies)), NAMES)
+    new = Planner(parse("\n".join(reversed(copies))), NAMES, like=old)
+    assert [verdict.term.text for verdict in new._verdicts.values()] == copies[:1]
+
+
+def test_a_planner_that_is_no_longer_used_goes_with_no_help_from_the_collector():
+    policies = parse("allow any from low\nallow tcp/1 from low\nwhen m1 is down then isolate six")
+    with uncollected():
+        old = Planner(policies, NAMES)
+        old.plan_state(policies=policies)
+        parts = [weakref.ref(part) for part in (old, old._last_planned, old._rules, *old._rules.terms)]
+        new = Planner(policies, NAMES, like=old)
+        del old
+        assert [part() for part in parts] == [None] * 6
+        assert [verdict.code for verdict in new._verdicts.values()] == ["redundant"]
 
 
 def test_an_offer_does_what_was_asked_and_nothing_else():

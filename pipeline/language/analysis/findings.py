@@ -12,6 +12,7 @@ from pipeline.language.analysis.ruleset import RuleSet, mask
 from pipeline.language.analysis.terms import Resolver, Term, cite
 from pipeline.language.analysis.verdicts import Verdict
 from pipeline.language.checker import check_each
+from pipeline.language.collector import uncollected
 from pipeline.language.names import Names
 from schemas import policy as tree
 from schemas.analysis import Finding
@@ -19,6 +20,7 @@ from schemas.diagnostic import Diagnostic
 from schemas.policy import Policy
 
 
+@uncollected()
 def analyse(policies: Sequence[Policy], names: Names, guards: Sequence[Policy] = ()) -> list[Finding]:
     """A rule with a mistake is reported and left out of the rest. A `remove` is only checked."""
     resolver = Resolver(names)
