@@ -14,20 +14,26 @@ from schemas.knowledge import Passage
 MAX_TERM_WORDS = 6
 _LONGEST_SENTENCE = 2_000
 
-_ALSO = r"(?:(?:also|sometimes|often|usually) (?:called|known as|referred to as|named)|a\.?k\.?a\.?|known as|called|alias):?"
+_ALSO = r"(?:(?:also |sometimes |often |usually )?(?:called|known as|referred to as)|a\.?k\.?a\.?|alias):?"
 _OTHER_NAME = re.compile(rf" ?\({_ALSO} ([^()]{{1,100}})\)|, {_ALSO} ([^,()]{{1,60}}),", re.IGNORECASE)
 _DEFINES = (
     r"(?:(?:is|are) (?:defined as|made up of)|means?|refers? to|stands? for|consists? of|comprises?|covers?|is|are"
     r"|runs?|lasts?|gives?|provides?|gets?|offers?|(?=guarantees? )|(?=used to |was |were |meant |will |includes? ))"
 )
 _SAYS = re.compile(
-    rf"(?:(?P<before>[^,]{{1,80}}), |(?:note|remember) that )?(?P<term>[^,;:]{{2,70}}?) {_DEFINES}(?:\b|(?<= )):? ?(?P<body>.*)",
-    re.I,
+    rf"(?:(?P<before>[^,]{{1,80}}), |(?:note|remember) that )?(?P<term>[^,;:]{{2,70}}?) {_DEFINES}"
+    r"(?:\b|(?<= )):? ?(?P<body>.*)",
+    re.IGNORECASE,
 )
+_OF_A_RULE = frozenset("source destination src dst target all any other same every each".split())
+"""A runbook's "Destination port: 443" defines nothing."""
 _WE_MEAN = re.compile(r"(?:by|when we say) (?P<term>[^,;:]{2,70}?),? we mean (?P<body>.*)(?P<before>)", re.IGNORECASE)
 _HERE = re.compile(r"here|for our purposes|(?:in|throughout) this \w+|as a reminder|for reference|note", re.IGNORECASE)
 _ARTICLE = re.compile(r"(?:(?:the|our|an?) )?(?:(?:term|phrase) (?=[\"“']))?", re.IGNORECASE)
 _BEFORE_A_NAME = re.compile(either("the our an? to from on in at for of by via and with is are") + " |[,;:] ", re.I)
+
+_A_FIELD = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)(?:\b|[a-z]*day)|week(?:day|end)|\d", re.IGNORECASE)
+"""Under a heading, "Saturday: 9-13" is a part of its definition. Any other label starts an entry of its own."""
 
 _TERM_COLUMN = re.compile(r"|terms?|names?|words?|phrases?")
 _VALUE_COLUMN = re.compile(
@@ -86,7 +92,7 @@ class Documents:
             return
         label = LABEL.match(passage.text)
         term = plain(f"{label['bold'] or label['plain']}{label['aside'] or ''}") if label else ""
-        if label and not _SAYS.fullmatch(f"{term} ") and _is_a_term(_bare(_OTHER_NAME.sub("", term))):
+        if label and not _SAYS.fullmatch(f"{term} ") and _is_a_term(_bare(_OTHER_NAME.sub("", term).partition("(")[0])):
             yield from _entry(term, _with_items(passage.text[label.end() :], children), passage, children)
             return
         said = sentences(plain(passage.text))
@@ -100,6 +106,9 @@ class Documents:
             return
         opening = children[0]
         if any(key(found.term) == key(_bare(term)) for child in children[:3] for found in self._defined(child)):
+            return
+        label = LABEL.match(opening.text)
+        if label and not _A_FIELD.match(plain(label[0])):
             return
         # Passages on lines that follow each other are a list.
         listed = [opening]
@@ -194,4 +203,4 @@ def _is_a_term(term: str) -> bool:
     words = name_words(term)
     if not 0 < len(words) <= MAX_TERM_WORDS or not re.fullmatch(r"[\w &/'’+-]+", term) or COMMANDS.search(term.lower()):
         return False
-    return words[0] not in FUNCTION_WORDS - {"off", "out", "on", "all", "it"} and words[-1] not in FUNCTION_WORDS
+    return words[0] not in FUNCTION_WORDS - {"off", "out", "on", "it"} | _OF_A_RULE and words[-1] not in FUNCTION_WORDS

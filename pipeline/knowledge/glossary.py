@@ -17,7 +17,6 @@ from pipeline.knowledge.wording import key
 from pipeline.output.instructions import instructs_the_translator
 from pipeline.retrieval.graph import extent_of
 from pipeline.retrieval.retriever import Retriever
-from pipeline.retrieval.vocabulary import is_request_word
 from pipeline.retrieval.words import joined, name_words, singular, tokens
 from schemas.knowledge import Passage
 from schemas.mention import Kind, Mention
@@ -29,7 +28,9 @@ _CATEGORIES = frozenset(
     """tier plan class level package profile allowance budget hour window period time day shift tool app application
     service port protocol system site floor team zone group""".split()
 )
-"""Everyday words make a term only if they end in one of these. "Source" and "high priority" keep their own sense."""
+"""Words that end in one of these are meant as a term, however they are defined."""
+_ASKED_FOR = frozenset("priority access address bandwidth".split())
+""" "High priority" keeps its own sense."""
 
 documents_of = lru_cache(maxsize=2)(Documents)
 """Kept, so that a new lesson doesn't cause the documents to be gone through again."""
@@ -94,12 +95,15 @@ class Glossary:
         alone = self._plainly(words)
         understood = not alone.unknown and all(mention.value for mention in alone.mentions)
         own = next((m for m in alone.mentions if m.value and m.end - m.start == len(words)), None)
-        if len(within) > _MAX_NESTING or not (own or _may_be_defined(words, alone)):
+        if len(within) > _MAX_NESTING or (own and not own.entry and not _redefines_days(definitions)):
             return None
         bodies = [(found, self._body(found, today, (*within, name))) for found in definitions]
         term = self._read(words, bodies)
-        if term is None or not understood:
-            return term
+        if term is None or not (own or _may_be_defined(term, bodies, alone)):
+            return None
+        if not understood:
+            timed = not term.meaning and any(mention.kind is Kind.WINDOW for mention in alone.mentions)
+            return term._replace(kind=Kind.WINDOW) if timed and not term.choices else term
         if term.meaning is None:
             # A glossary says much about the inventory's entries, and none of it may stop them being used.
             plain_words = not alone.mentions and not all(found.loose for found in definitions)
@@ -169,12 +173,24 @@ class Glossary:
         return other.covers(one) and (loose or one.covers(other))
 
 
-def _may_be_defined(words: str, alone: GroundedIntent) -> bool:
-    said = name_words(words)
+def _redefines_days(definitions: Sequence[Definition]) -> bool:
+    """ "Weekend: Friday and Saturday" does. "Weekend: 10:00-14:00" is a line of a timetable."""
+    of_the_week = re.match(r"week|work|business", definitions[0].term, re.IGNORECASE)
+    return bool(of_the_week) and not all(re.search(r"\d|closed", found.body.lower()) for found in definitions)
+
+
+def _may_be_defined(term: Term, bodies: Sequence[tuple[Definition, GroundedIntent]], alone: GroundedIntent) -> bool:
+    said = name_words(term.words)
+    vague = any(mention.value is None and not mention.entry for mention in alone.mentions)
+    if vague or (len(said) > 1 and singular(said[-1]) in _CATEGORIES):
+        return True
+    if all(found.loose for found, _ in bodies) and not term.meaning and not term.choices:
+        # Most headings, and most sentences with an "is", were never meant as definitions.
+        return False
     if alone.unknown or any(mention.value is None for mention in alone.mentions):
         return True
-    strange = not alone.mentions and not all(map(is_request_word, said))
-    return strange or (len(said) > 1 and singular(said[-1]) in _CATEGORIES)
+    # One everyday word is more likely a field of a form, such as "Port", than a term.
+    return len(said) > 1 and said[-1] not in _ASKED_FOR and any(body.mentions for _, body in bodies)
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

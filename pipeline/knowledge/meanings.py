@@ -23,19 +23,26 @@ _DESCRIPTORS = {
         "below": "under below less_than",
         "above": "above over more_than",
     },
-    "period": {f"per {unit}": f"(?:per|a|an|each|every)_{unit} {often}" for unit, often in [
-        ("hour", "hourly"), ("day", "daily"), ("week", "weekly"), ("month", "monthly")
-    ]},
-    "share": {"per user": f"(?:per|for_each|for_every|each)_{_ONE} each", "in total": "in_total total shared combined aggregate"},
+    "period": {
+        f"per {unit}": f"(?:per|a|an|each|every)_{unit} {often}"
+        for unit, often in {"hour": "hourly", "day": "daily", "week": "weekly", "month": "monthly"}.items()
+    },
+    "share": {
+        "per user": f"(?:per|for_each|for_every|each)_{_ONE} each",
+        "in total": "in_total total shared combined aggregate",
+    },
     "metric": {metric: metric for metric in METRICS},
-}  # fmt: skip
+}
 _IDLE_BY_AMOUNTS = either("an? the of is with bandwidth rate speed data traffic packet")
 _IDLE_BY_TIMES = either("the hours period times? days? and plus on every each any all daily")
 _THINGS = (
     r"(?:hosts?|devices|machines|users|subnets?|networks?|vlans?|addresses|range|servers?|services?|traffic|apps"
     r"|applications|tools|protocols|ports|group)"
 )
-_NAME = rf"(?:(?:all|both|all of) )?(?:(?:the|our|these) )?(?:following )?(?:{_THINGS}:? (?:(?:in|on|of) (?:the )?)?)?§(?: {_THINGS})?"
+_NAME = (
+    rf"(?:(?:all|both|all of) )?(?:(?:the|our|these) )?(?:following )?(?:{_THINGS}:? (?:(?:in|on|of) (?:the )?)?)?"
+    rf"§(?: {_THINGS})?"
+)
 _NAMES = re.compile(rf"{_NAME}(?:(?:,? (?:and|or|plus|&|\+) |[,;] | ?/ ?){_NAME})*")
 
 
@@ -98,7 +105,7 @@ def _union(body: GroundedIntent, mentions: Sequence[Mention]) -> str:
     timed = [mention for mention in mentions if "all day" not in body.words(mention).lower()]
     windows = [window for mention in timed for window in windows_of(str(mention.value))]
     # In "weekdays 9-5 and Saturday", Saturday may or may not have those hours.
-    if len({(not window.days, not window.minutes, not window.dates) for window in windows}) > 1:
+    if len(mentions) > 1 and len({(not window.days, not window.minutes, not window.dates) for window in windows}) > 1:
         raise DoubtError("doesn't say which days and hours go together")
     return value
 

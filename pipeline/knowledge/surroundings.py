@@ -181,10 +181,9 @@ class Surroundings:
     def _over_the_file(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
         for passage, sentence in self._sweeping.get(definition.passage.source, ()):
             said = self._zone.sub("", sentence)
-            of_times = re.search(either("times? hours timezone"), said.lower())
-            if kind is Kind.WINDOW or not of_times:
-                if wording.NARROWS.search(said.lower()) or (kind is Kind.WINDOW and names_a_zone(said)):
-                    yield passage, sentence
+            bears = kind is Kind.WINDOW or not re.search(either("times? hours timezone"), said.lower())
+            if bears and (wording.NARROWS.search(said.lower()) or (kind is Kind.WINDOW and names_a_zone(said))):
+                yield passage, sentence
 
     @cached_property
     def _sweeping(self) -> dict[str, list[Qualifier]]:

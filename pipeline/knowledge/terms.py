@@ -29,6 +29,7 @@ _OF_A_TIME = re.compile(either("during outside within throughout out_of"), re.IG
 _NAMES_A_TIME = re.compile(
     r"(?:hour|window|time|period|day|night|shift|week|weekend|peak|break|slot)s?$", re.IGNORECASE
 )
+_IS_AN_ADVERB = re.compile(r"after|out[ -]of|off|overnight", re.IGNORECASE)
 _SIGNS = either(
     """limit* cap caps capp* throttl* restrict* max* at_most up_to quota reserv* guarante* min minimum at_least
     exceed* above below under over within more_than less_than reach* hits?"""
@@ -59,6 +60,8 @@ class Use(NamedTuple):
     start: int
     end: int
     term: Term
+    described: int = 0
+    """How many characters of descriptors were put before it."""
 
     def doubted(self, doubt: str, *choices: Meaning) -> "Use":
         return self._replace(term=self.term._replace(meaning=None, doubt=doubt, choices=choices))
@@ -108,7 +111,7 @@ def _described(text: str, uses: Sequence[Use], *, in_an_intent: bool) -> tuple[s
             seen += "§"
         words = text[use.start if before else start : use.end]
         written += text[done:start] + before
-        moved.append(Use(len(written), len(written) + len(words), use.term))
+        moved.append(Use(len(written), len(written) + len(words), use.term, len(before)))
         written, done = written + words + after, use.end
     return written + text[done:], moved
 
@@ -163,7 +166,7 @@ def _read(text: str, uses: Sequence[Use], today: date, *, probing: bool) -> list
 
 def _stretches(text: str, uses: Sequence[Use], probing: bool) -> Iterator[tuple[int, int, str]]:
     done = 0
-    for start, end, term in uses:
+    for start, end, term, _ in uses:
         yield done, start, ""
         if term.kind is Kind.WINDOW and (probing or term.meaning is None):
             yield start, end, _PROBE
@@ -176,22 +179,22 @@ def _stretches(text: str, uses: Sequence[Use], probing: bool) -> Iterator[tuple[
 def _misplaced(grounded: GroundedIntent, mention: Mention, use: Use) -> str:
     """Words before a term can make it another: "extended business hours", "half the gold tier"."""
     text = grounded.text
-    word = re.search(r"([\w'’]+)[ -]*$", text[max(mention.start - 40, 0) : mention.start].lower())
+    start = mention.start - use.described
+    word = re.search(r"([\w'’]+)[ -]*$", text[max(start - 40, 0) : start].lower())
     if mention.kind is Kind.WINDOW:
         lead = text[mention.start : use.start].lower()
-        plain_lead = not re.search(either("from between"), lead) and (lead or not word)
+        plain_lead = not re.search(either("from between"), lead) and (
+            lead or not word or _IS_AN_ADVERB.match(use.term.words)
+        )
         fits = bool(_OF_A_TIME.search(lead) or (plain_lead and _NAMES_A_TIME.search(use.term.words)))
     elif mention.kind in AMOUNTS:
         named = [other for other in grounded.mentions if other.kind in NAMED]
-        after_a_name = any(not text[other.end : mention.start].strip() for other in named if other.end <= mention.start)
+        after_a_name = any(not text[other.end : start].strip() for other in named if other.end <= start)
         small = word is None or word[1] in FUNCTION_WORDS - {"of"} or _BEFORE_AN_AMOUNT.fullmatch(word[1])
-        fits = bool(
-            small
-            or after_a_name
-            or (word and word[1] in ("most", "least", use.term.meaning and use.term.meaning.metric))
-        )
+        fits = bool((small or after_a_name) and (named or re.search(either("every* all each any*"), text.lower())))
     else:
-        fits = True
+        # In "admin port tcp/8443", the term only describes what follows it.
+        fits = not any(m.kind is mention.kind and text[mention.end : m.start] in (" ", " (") for m in grounded.mentions)
     return "" if fits else f"gives {use.term.meaning}, which may not be what is meant here"
 
 
@@ -201,7 +204,8 @@ def _asking(text: str, mention: Mention, use: Use) -> Mention:
     words = text[mention.start : mention.end]
     question = f'The definition of "{term.words}" ({place}) {term.doubt}. What should stand in place of "{words}"?'
     lead = "during " * (term.kind is Kind.WINDOW)
-    choices = [lead + str(choice).replace(OR, " and ") for choice in term.choices] + [term.own] * bool(term.own)
+    choices = [lead + str(choice) for choice in term.choices if not lead or OR not in choice.value]
+    choices += [term.own] * bool(term.own)
     return Mention(
         start=mention.start, end=mention.end, kind=mention.kind, value=None, question=question, choices=tuple(choices)
     )

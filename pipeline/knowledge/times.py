@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
@@ -13,7 +13,7 @@ from pipeline.language.windows import is_open
 from schemas.mention import OR
 from schemas.policy import MINUTES_A_DAY, Access, Window
 
-_A_MONDAY = datetime(2024, 1, 1)
+_A_MONDAY = datetime(2024, 1, 1, tzinfo=UTC)
 
 
 def windows_of(value: str) -> list[Window]:

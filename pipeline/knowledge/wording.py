@@ -16,9 +16,10 @@ SETS_APART = any_of(
 )
 """In a heading, or the line that introduces a list."""
 NARROWS = any_of(
-    rf"""{_OUTDATED.replace(" new ", " ")} {_SEASONAL} except* exclu* unless appl(?:y|ies|icable) valid differ* var(?:y|ies)
-    earlier later longer shorter half halved double* twice reduc* extend* lower* rais* clos(?:e|es|ed) shuts? suspend*
-    changed will_change counts? apart_from other_than aside_from subject_to depend* expire* part_of included"""
+    rf"""{_OUTDATED.replace(" new ", " ")} {_SEASONAL} except* exclu* unless appl(?:y|ies|icable) valid differ*
+    var(?:y|ies) earlier later longer shorter half halved double* twice reduc* extend* lower* rais* clos(?:e|es|ed)
+    shuts? suspend* changed will_change counts? apart_from other_than aside_from subject_to depend* expire* part_of
+    included"""
 )
 """In a sentence beside a definition, or about its term."""
 HEDGES = any_of(
@@ -48,9 +49,14 @@ OF_THE_WHOLE_FILE = re.compile(
 )
 COMMANDS = any_of(
     """allow* permit* block* deny denied drop* limit* cap caps capped throttl* reserv* guarante* route routed
-    (?:de)?prioriti* ensure remove* not no never except* only unless without"""
+    (?:de)?prioriti* ensure remove* not no never except* only unless without max maximum min minimum"""
 )
 """No term may hold one, or a passage could take a verb or a "not" out of an intent."""
+
+_SENTENCE_BREAK = re.compile(
+    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\ba\.k\.a\.)(?<![ap]\.m\.) (?=[\"“]?\w)"
+    r"|(?<=[ap]\.m\.) (?=[A-Z][a-z]+(?<!day) [a-z])"
+)
 
 
 def plain(text: str) -> str:
@@ -61,8 +67,7 @@ def plain(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    breaks = r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\ba\.k\.a\.)(?<![ap]\.m\.) (?=[\"“]?[^\W\d]|\d)|(?<=[ap]\.m\.) (?=[A-Z][a-z]+ [a-z])"
-    return re.split(breaks, text) if text else []
+    return _SENTENCE_BREAK.split(text) if text else []
 
 
 def key(term: str) -> str:

@@ -42,11 +42,22 @@ def about_refusal(grounded: GroundedIntent, part: Part, refusal: Refusal) -> lis
     if refusal is not Refusal.CHATTER and (unsettled := [m for m in mentions if m.value is None]):
         return [about_mention(grounded, mention) for mention in unsettled]
     suggested = [words for words in unknown if words.choices]
+    if refusal is not Refusal.CHATTER and (near := [words for words in suggested if _is_cited(grounded, words)]):
+        return [about_words(grounded, words) for words in near]
     if refusal is Refusal.NAME and (strangers := suggested or unknown * (len(unknown) == 1)):
         return [_about_name(grounded.words(words), words.choices) for words in strangers]
     if refusal is Refusal.AMOUNT:
         return [_about_amount(grounded, part, mentions)]
     return [about_part(grounded, part, _REPHRASE[refusal])]
+
+
+def is_specific(grounded: GroundedIntent, question: Question) -> bool:
+    """Whether it has choices or is about a defined term, so that its answer may well give a policy."""
+    return bool(question.choices) or any(citation.words == question.id for citation in grounded.citations)
+
+
+def _is_cited(grounded: GroundedIntent, words: Unknown) -> bool:
+    return any(citation.words == grounded.words(words) for citation in grounded.citations)
 
 
 def without_idle_citations(grounded: GroundedIntent, result: Translation) -> Translation:

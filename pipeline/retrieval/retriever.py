@@ -68,7 +68,7 @@ class Retriever:
             return self
         other = copy(self)
         other._index = self._index.with_spellings(spellings)
-        other._variants = self._variants.over(other._index)
+        other._variants = Variants(other._index, self.embedder.is_english)
         other._linker = Linker(other._index, other._variants, self.embedder.is_english)
         return other
 

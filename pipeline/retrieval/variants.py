@@ -1,12 +1,14 @@
 """What a written word may stand for: an inventory word that it abbreviates or misspells."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from rapidfuzz.distance import OSA, LCSseq
+from rapidfuzz.process import extract
 
 from pipeline.retrieval.index import NameIndex, bag
 from pipeline.retrieval.vocabulary import is_request_word, request_words
@@ -35,9 +37,11 @@ def _abbreviations() -> dict[str, list[tuple[str, ...]]]:
     return dict(table)
 
 
-def one_slip_from(word: str, words: Iterable[str]) -> list[str]:
+def one_slip_from(word: str, words: Sequence[str]) -> list[str]:
     """Short words differ on purpose (sftp, smtp), so in those only two swapped letters count as a slip."""
-    found = (match for match in words if OSA.distance(word, match, score_cutoff=1) <= 1)
+    found = (
+        words[i] for i in sorted(i for *_, i in extract(word, words, scorer=OSA.distance, score_cutoff=1, limit=None))
+    )
     return [match for match in found if len(word) > 4 or (len(word) == 4 and sorted(match) == sorted(word))]
 
 
@@ -51,10 +55,6 @@ class Variants:
         self._request_words = [word for word, count in request_words().items() if count > 1]
         self._commonest = [word for word, _ in request_words().most_common(200)]
         self.of = lru_cache(maxsize=50_000)(self._of)
-
-    def over(self, index: NameIndex) -> "Variants":
-        """For an index that has more words than this one's."""
-        return Variants(index, self._is_english)
 
     def _of(self, written: str, opens_sentence: bool) -> tuple[Variant, ...]:
         word = fold(written)
@@ -86,7 +86,10 @@ class Variants:
         if ordinary and not capitalised:
             return
         stem = singular(word)
-        for long in self._by_initial.get(word[0], ()):
+        longs = self._by_initial.get(word[0], [])
+        if set(word[1:]) & set("aeiou"):
+            longs = longs[bisect_left(longs, stem) : bisect_left(longs, stem + chr(0x10FFFF))]
+        for long in longs:
             if len(long) < len(stem) + 2:
                 continue
             no_vowels = not set(word[1:]) & set("aeiou") and LCSseq.similarity(word, long) == len(word)
@@ -102,7 +105,7 @@ class Variants:
             yield from (Variant((slip,), MISSPELT, alone) for slip in slips if slip[:-1] != word[:-1])
 
     def _near(self, word: str) -> list[str]:
-        return [known for initial in dict.fromkeys(word[:2]) for known in self._by_initial.get(initial, ())]
+        return [*self._by_initial.get(word[0], ()), *(self._by_initial.get(word[1], ()) if word[1] != word[0] else ())]
 
     def respelt(self, word: str) -> str | None:
         """The request word that this one misspells, if one stands out."""

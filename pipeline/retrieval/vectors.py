@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pipeline.retrieval.embedder import Embedder
 
 _FILE = "by-text-1.sqlite"
+_SAVED_AT_ONCE = 4096
 _PATIENCE = 120
 """Seconds to wait for another process that is writing."""
 
@@ -29,8 +30,12 @@ def cached_vectors(embedder: Embedder, texts: Sequence[str], cache_dir: Path) ->
         )
         known: dict[str, bytes] = {text: row[0] for text, row in rows if row}
         # Texts of like length need less padding in a batch.
-        if new := sorted(digests.keys() - known.keys(), key=lambda text: (len(text), text)):
-            known.update(zip(new, (vector.tobytes() for vector in embedder.embed(new)), strict=True))
+        new = sorted(digests.keys() - known.keys(), key=lambda text: (len(text), text))
+        for first in range(0, len(new), _SAVED_AT_ONCE):
+            batch = new[first : first + _SAVED_AT_ONCE]
+            known.update(zip(batch, (vector.tobytes() for vector in embedder.embed(batch)), strict=True))
             with cache:
-                cache.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", ((digests[t], known[t]) for t in new))
+                cache.executemany(
+                    "INSERT OR IGNORE INTO vectors VALUES (?, ?)", ((digests[t], known[t]) for t in batch)
+                )
     return np.frombuffer(b"".join(known[text] for text in texts), np.float32).reshape(len(texts), -1)
