@@ -1,12 +1,10 @@
-"""The small untuned model stands in for a large one: its answers are poor, and every step is real."""
-
 import pytest
 
 from pipeline import runner
 from pipeline.blocks import Blocks
 from pipeline.routing import Block
 from pipeline.settings import Settings
-from schemas.messages import Intent, Shot, Strategy
+from schemas.messages import Intent, Shot
 
 
 @pytest.mark.parametrize(
@@ -30,15 +28,6 @@ def test_the_tuned_model_follows_a_verb_that_an_example_taught(ground, museum, t
 @pytest.fixture(scope="module")
 def tuned_steps(museum):
     return {block: Blocks(Settings(), museum).load(block) for block in Block if block is not Block.RETRIEVAL}
-
-
-def test_every_strategy_runs_in_process_on_a_real_model(museum):
-    settings = Settings(general_engine="embedded", general_model=Settings().base_model, tuned=False, max_calls=8)
-    intents = [Intent(id=one, text="Block SSH, and allow DNS", strategy=one) for one in Strategy]
-    for intent, result in zip(intents, runner.translate(intents, Blocks(settings, museum).load_all()), strict=True):
-        assert result.status != "failed", result.diagnostics
-        assert (result.strategy, result.model) == (intent.strategy, settings.general_model)
-        assert 1 <= result.calls <= 8
 
 
 def test_a_general_model_that_is_down_costs_only_the_second_opinion(museum, closed_port):

@@ -14,13 +14,19 @@ from workers.client import Client
 from workers.ledger.admission import RefusalError, read_submission
 
 TEXT = "Block SSH"
-GENERAL = {"general_engine": "embedded", "general_model": Settings().base_model}
+
+
+@pytest.fixture
+def general(tmp_path):
+    """With a short template, which is quicker to read."""
+    (tmp_path / "system.txt").write_text("Translate each intent into rules.")
+    return {"general_engine": "embedded", "general_model": Settings().base_model, "templates": tmp_path}
 
 
 def test_every_strategy_gives_through_the_queues_what_it_gives_in_process(
-    configure, admit, worker, events, sweep_later
+    configure, admit, worker, events, sweep_later, general
 ):
-    settings = configure(**GENERAL, tuned=False).settings
+    settings = configure(**general, tuned=False).settings
     workers = [worker(block) for block in Block]
     for strategy in Strategy:
         admit(strategy, TEXT, strategy=strategy)
@@ -42,8 +48,8 @@ def test_every_strategy_gives_through_the_queues_what_it_gives_in_process(
         assert all(got[key] == wanted[key] for key in ("status", "policy", "calls", "template")), (got, wanted)
 
 
-def test_a_second_tier_is_asked_by_the_strategy_that_the_client_chose(gateway):
-    http = gateway(**GENERAL, engine="embedded")
+def test_a_second_tier_is_asked_by_the_strategy_that_the_client_chose(gateway, general):
+    http = gateway(**general, engine="embedded")
     texts = (TEXT, "The passengers should be sandbagged")
     with Client(str(http.base_url)) as client:
         sure, unsure = client.translate(Submission(id=text, text=text, strategy="chain-of-thought") for text in texts)
