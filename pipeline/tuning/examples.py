@@ -27,15 +27,17 @@ class Example:
     answer: str
 
 
-def examples(sentences: Sequence[Sentence], seed: int, settings: Settings) -> Iterator[Example]:
+def examples(
+    sentences: Sequence[Sentence], seed: int, settings: Settings, networks: int | None = None
+) -> Iterator[Example]:
     """Endless, and the same for the same seed. In each round, a sentence with several choices has two turns."""
     random = Random(seed)
-    networks = [Network(random, settings) for _ in range(_NETWORKS)]
+    made_up = [Network(random, settings) for _ in range(networks or _NETWORKS)]
     turns = [*sentences, *(sentence for sentence in sentences if len(CHOICE.findall(sentence.text)) > 1)]
     while True:
         for sentence in random.sample(turns, len(turns)):
             varied = vary(sentence, random.choice(sentences), random)
-            attempts = (example(varied, random.choice(networks), random) for _ in range(3))
+            attempts = (example(varied, random.choice(made_up), random) for _ in range(3))
             if found := next(filter(None, attempts), None):
                 yield found
 

@@ -4,27 +4,32 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
-from itertools import islice
+from dataclasses import dataclass, fields
+from itertools import islice, repeat
 from pathlib import Path
+from pickle import UnpicklingError
 from random import Random
+from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from tokenizers import Tokenizer
 from transformers import AutoModelForCausalLM
 
+from pipeline.inference.converted import base_folder
 from pipeline.inference.embedded import END_TOKEN
-from pipeline.inference.weights import base_folder
 from pipeline.prompting.grammar import answer_grammar
-from pipeline.prompting.prompter import TEMPLATE
+from pipeline.prompting.templates import TEMPLATE
 from pipeline.settings import Settings
-from pipeline.tuning.examples import Example, examples
+from pipeline.tuning.corrections import CORRECTIONS_A_STEP, Course
+from pipeline.tuning.examples import examples
 from pipeline.tuning.sentences import corpus
+from pipeline.tuning.site_words import site_words, write_site_words
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.mention import Kind
 
 BATCH_TOKENS = 768
+CHECKPOINT = "checkpoint.pt"
 _SORTED_TOGETHER = 1024
 _CHECKPOINT_EVERY = 200
 _NO_LOSS = -100
@@ -40,6 +45,13 @@ class Recipe:
     learning_rate: float = 1e-3
     start_from: str | None = None
     """An adapter's folder."""
+    course: Course | None = None
+
+    @property
+    def record(self) -> dict[str, object]:
+        """What tells one run from another."""
+        own = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "course"}
+        return own | ({"corrections": self.course.digest} if self.course else {})
 
 
 def train(recipe: Recipe, folder: Path, settings: Settings, report: Callable[[int, float], None], fast: bool) -> None:
@@ -50,16 +62,30 @@ def train(recipe: Recipe, folder: Path, settings: Settings, report: Callable[[in
     # The arithmetic is in the model's own precision. Updates are too small for that, so they go to float32 copies.
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     masters = [weight.detach().float().clone() for weight in weights]
+    starting = [master.clone() for master in masters]
     optimizer = torch.optim.AdamW(masters, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    checkpoint = folder / "checkpoint.pt"
+    checkpoint = folder / CHECKPOINT
     done = _resume(checkpoint, recipe, masters, optimizer) if checkpoint.exists() else 0
 
     sentences = [sentence for sentence in corpus() if not sentence.held_out]
     tokenizer = Tokenizer.from_file(str(base / "tokenizer.json"))
-    rows, writable = _rows(examples(sentences, recipe.seed, settings), tokenizer), _writable(tokenizer)
+    pairs = ((example.request.text, example.answer) for example in examples(sentences, recipe.seed, settings))
+    batches, writable = _batches(_rows(pairs, tokenizer), Random(recipe.seed)), _writable(tokenizer)
+    corrections = (
+        _rounds([*_rows(recipe.course.pairs, tokenizer)], Random(recipe.seed)) if recipe.course else repeat([])
+    )
     _copy(masters, weights)
-    for step, batch in islice(enumerate(_batches(rows, Random(recipe.seed)), 1), done, recipe.steps):
-        loss = _loss(model, batch, writable)
+    steps = islice(enumerate(zip(batches, corrections, strict=False), 1), done, recipe.steps)
+    for step, (batch, own) in steps if done < recipe.steps else ():
+        if own:
+            # Replay is held to what the starting model says. Its own labels would go on moving every close call.
+            _copy(starting, weights)
+            with torch.no_grad():
+                odds = _logits(model, batch, writable)[0].softmax(-1)
+            _copy(masters, weights)
+            loss = _loss(_logits(model, batch, writable)[0], odds) + _loss(*_logits(model, own, writable))
+        else:
+            loss = _loss(*_logits(model, batch, writable))
         for master, gradient in zip(masters, torch.autograd.grad(loss, weights), strict=True):
             master.grad = gradient.float()
         torch.nn.utils.clip_grad_norm_(masters, 1.0)
@@ -69,7 +95,7 @@ def train(recipe: Recipe, folder: Path, settings: Settings, report: Callable[[in
         report(step, loss.item())
         if step % _CHECKPOINT_EVERY == 0 or step == recipe.steps:
             _save(model, folder, recipe, step, settings)
-            state = {"recipe": asdict(recipe), "step": step, "weights": masters, "optimizer": optimizer.state_dict()}
+            state = {"recipe": recipe.record, "step": step, "weights": masters, "optimizer": optimizer.state_dict()}
             torch.save(state, checkpoint.with_suffix(".new"))
             checkpoint.with_suffix(".new").replace(checkpoint)
 
@@ -89,11 +115,23 @@ def _model(base: Path, recipe: Recipe, fast: bool) -> PeftModel:
     return model
 
 
+def is_run_of(checkpoint: Path, recipe: Recipe) -> bool:
+    return checkpoint.exists() and _read(checkpoint)["recipe"] == recipe.record
+
+
+def _read(checkpoint: Path) -> Any:
+    try:
+        return torch.load(checkpoint, weights_only=True)
+    except (OSError, RuntimeError, EOFError, UnpicklingError):
+        message, hint = "this checkpoint is damaged", "Delete it to train from the start."
+        raise InputError(Diagnostic(code="bad-checkpoint", message=message, file=str(checkpoint), hint=hint)) from None
+
+
 def _resume(checkpoint: Path, recipe: Recipe, masters: list[torch.Tensor], optimizer: torch.optim.Optimizer) -> int:
-    state = torch.load(checkpoint, weights_only=True)
-    if state["recipe"] != asdict(recipe):
+    state = _read(checkpoint)
+    if state["recipe"] != recipe.record:
         message = f"{checkpoint.parent} holds a run with other settings: {state['recipe']}"
-        raise InputError(Diagnostic(code="other-run", message=message, hint="Repeat those, or use another folder."))
+        raise InputError(Diagnostic(code="other-run", message=message, hint="Repeat those, or delete that folder."))
     _copy(state["weights"], masters)
     optimizer.load_state_dict(state["optimizer"])
     return int(state["step"])
@@ -110,9 +148,16 @@ def _schedule(step: int, steps: int) -> float:
     return min(step / math.ceil(steps * 0.02), 1.0, 0.02 + 2 * (steps - step) / steps)
 
 
-def _rows(source: Iterable[Example], tokenizer: Tokenizer) -> Iterator[Row]:
-    for example in source:
-        yield tokenizer.encode(example.request.text).ids, tokenizer.encode(example.answer + END_TOKEN).ids
+def _rows(pairs: Iterable[tuple[str, str]], tokenizer: Tokenizer) -> Iterator[Row]:
+    for prompt, answer in pairs:
+        yield tokenizer.encode(prompt).ids, tokenizer.encode(answer + END_TOKEN).ids
+
+
+def _rounds(rows: list[Row], random: Random) -> Iterator[list[Row]]:
+    """A few at a time, and all of them before any comes again."""
+    while True:
+        shuffled = random.sample(rows, len(rows))
+        yield from (shuffled[start : start + CORRECTIONS_A_STEP] for start in range(0, len(rows), CORRECTIONS_A_STEP))
 
 
 def _batches(rows: Iterator[Row], random: Random) -> Iterator[list[Row]]:
@@ -126,7 +171,8 @@ def _batches(rows: Iterator[Row], random: Random) -> Iterator[list[Row]]:
         yield from (batch for batch in random.sample(batches, len(batches)) if len(batch) > 1)
 
 
-def _loss(model: PeftModel, batch: list[Row], writable: torch.Tensor) -> torch.Tensor:
+def _logits(model: PeftModel, batch: list[Row], writable: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """For each token of the answers, with the token that is right."""
     width = max(len(prompt) + len(answer) for prompt, answer in batch)
     ids = torch.zeros(len(batch), width, dtype=torch.long)
     labels = torch.full_like(ids, _NO_LOSS)
@@ -137,9 +183,12 @@ def _loss(model: PeftModel, batch: list[Row], writable: torch.Tensor) -> torch.T
     hidden = plain.get_submodule("model")(input_ids=ids[:, :-1].contiguous(), use_cache=False).last_hidden_state
     scored = labels[:, 1:] != _NO_LOSS
     logits = hidden[scored] @ plain.get_parameter("lm_head.weight")[writable].T
-    targets = torch.searchsorted(writable, labels[:, 1:][scored])
+    return logits.float(), torch.searchsorted(writable, labels[:, 1:][scored])
+
+
+def _loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     # Summed, so that a token counts the same in a batch of short refusals as in one of long policies.
-    return torch.nn.functional.cross_entropy(logits.float(), targets, reduction="sum") / (BATCH_TOKENS / 4)
+    return torch.nn.functional.cross_entropy(logits, targets, reduction="sum") / (BATCH_TOKENS / 4)
 
 
 def _writable(tokenizer: Tokenizer) -> torch.Tensor:
@@ -155,5 +204,8 @@ def _save(model: PeftModel, folder: Path, recipe: Recipe, step: int, settings: S
     model.peft_config["default"].base_model_name_or_path = settings.base_model
     model.save_pretrained(str(folder), save_embedding_layers=False)
     (folder / "README.md").unlink(missing_ok=True)
-    record = {"version": 1, "template": TEMPLATE, "step": step, **asdict(recipe), "start_from": bool(recipe.start_from)}
+    record = {"version": 1, "template": TEMPLATE, "step": step, **recipe.record, "start_from": bool(recipe.start_from)}
+    known = site_words(Path(recipe.start_from)) if recipe.start_from else frozenset()
+    if words := known.union(recipe.course.words if recipe.course else ()):
+        write_site_words(folder, words)
     (folder / "training.json").write_text(json.dumps(record, indent=2) + "\n", "utf-8")

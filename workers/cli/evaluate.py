@@ -54,8 +54,10 @@ def evaluate(
     blocks = Blocks(load_settings(**flags))
     translations = [*with_progress(runner.translate((case.intent() for case in cases), blocks.load_all()), len(cases))]
     judged = {case.id: (case, got, judge(case, got)) for case, got in zip(cases, translations, strict=True)}
+    site = {"inventory": blocks.names.inventory, "knowledge": blocks.knowledge}
     now = Baseline(
-        setup=versions(translations) | {"inventory": digest(blocks.names.inventory.model_dump(exclude_defaults=True))},
+        setup=versions(translations)
+        | {part: digest(one.model_dump(exclude_defaults=True)) for part, one in site.items()},
         cases={name: Judged(digest=digests[name], verdict=verdict) for name, (_, _, verdict) in judged.items()},
     )
     (_print_json if as_json else partial(_print_text, verbose=verbose))(judged, before, now)
