@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pipeline.output.targets import TARGETS
+from schemas.submissions import Submission
 
 pytestmark = pytest.mark.heavy
 
@@ -67,6 +68,47 @@ def test_an_ambiguous_intent_is_answered_approved_by_another_and_rolled_back(ser
     author.get_by_role("link", name="Service").click()
     expect(author.get_by_role("img", name="Queue depths").locator("path").first).to_have_attribute("d", re.compile("L"))
     expect(card(author, "Latencies").locator("li", has_text="end to end")).to_contain_text(re.compile(r"\d m?s"))
+
+
+def test_an_approver_teaches_an_alias_sees_it_used_with_a_citation_and_forgets_it(open_desk, visit, tmp_path, eni):
+    desk = open_desk(workers=True, engine="embedded")
+    (tmp_path / "glossary.md").write_text("# Terms\n\n- **Sailing hours**: Monday to Friday, 06:00 to 22:00\n")
+    assert eni("index", "--publish", tmp_path / "glossary.md").exit_code == 0
+    for number, text in enumerate(["Block ssh from the quillmen", "Block dns from the quillmen", "Block telnet"]):
+        desk.ann.wait(desk.ann.submit(Submission(id=str(number), text=f"{text} during sailing hours")))
+    page = visit(desk.url, "di", "queue")
+    rows = page.locator("[data-row]")
+    expect(rows.first).to_contain_text('"quillmen" is not understood, here and in 1 more')
+    page.get_by_label("Your own answer").fill("pursers")
+    page.keyboard.press("Enter")
+    expect(card(page, "Translation")).to_contain_text(re.compile(r"Sources.*glossary\.md, line 3.*06:00 to 22:00"))
+    expect(page.get_by_label("from now on?")).to_be_disabled()
+    button(page, "Propose").click()
+    expect(card(page, "Proposal 1")).to_contain_text("glossary.md")
+    page.get_by_role("tab", name="Newest").click()
+    expect(page.locator(".reason")).to_have_count(0)
+
+    page = visit(desk.url, "cy", "queue/1")
+    offer = page.get_by_label("Read “quillmen” as pursers from now on?")
+    expect(offer).not_to_be_checked()
+    offer.check()
+    button(page, "Approve").click()
+    expect(card(page, "Proposal 1")).to_contain_text("as version 1")
+    page.get_by_role("link", name="Translate", exact=True).click()
+    page.get_by_label("Intent").fill("The quillmen get at most 5 Mbps")
+    page.keyboard.press("Enter")
+    expect(card(page, "Translation").locator("pre.policy")).to_have_text("limit any for pursers max 5 Mbps")
+
+    page.get_by_role("link", name="Service").click()
+    expect(card(page, "Drift").locator("tr", has_text="With unknown words")).to_contain_text("50% of 4")
+    page.get_by_role("link", name="Lessons").click()
+    alias = card(page, "Lessons").locator("tr", has_text="“quillmen” is read as pursers")
+    expect(alias).to_contain_text("approved by cy")
+    button(alias, "Forget").click()
+    expect(card(page, "Lessons")).to_contain_text("1 lesson")
+    assert [lesson.taught.policy for lesson in desk.cy.lessons()] == [
+        "deny dns from pursers during mon-fri 06:00-22:00"
+    ]
 
 
 def test_a_plan_that_went_stale_on_the_screen_is_replaced_and_not_approved(open_desk, visit):

@@ -51,8 +51,7 @@ def active_code(
     target: Target, _: Submitter, service: Service, version: Which = None, partial: Partial = False
 ) -> ActiveCode:
     """A version in a target's form, with the inventory that it pins. A rule that the target can't express is a 422."""
-    found = service.store.version(version)
-    return forms.code_of(found.number, found.policies, found.names, target, partial)
+    return forms.code_in(service.store.version(version), target, partial)
 
 
 @router.get("/rules")

@@ -32,6 +32,18 @@ def export(version: Version) -> Export:
     return Export(version=version.number, policies=policies, guards=version.guards, inventory=inventory)
 
 
+def code_in(version: Version, target: str, partial: bool) -> ActiveCode:
+    if (target, partial) not in version.code:
+        try:
+            version.code[target, partial] = code_of(version.number, version.policies, version.names, target, partial)
+        except InputError as error:
+            # Without its traceback, which would keep all of the compiler's work alive.
+            version.code[target, partial] = InputError(*error.diagnostics)
+    if isinstance(code := version.code[target, partial], InputError):
+        raise InputError(*code.diagnostics)
+    return code
+
+
 def code_after(prospect: Prospect, target: str, partial: bool, new: bool) -> ActiveCode:
     """With the inventory that the change would get, which need not be the one that it was translated with."""
     if errors := prospect.preview.plan.errors:

@@ -66,7 +66,7 @@ def ranked(candidates: Sequence[Candidate]) -> list[tuple[QueueItem, str]]:
         if words := max(candidate.unknown, key=sharing.__getitem__, default=None):
             sort, others = ("unknown", words), sharing[words] - 1
             reason = f'"{words}" is not understood' + f", here and in {others:,} more" * bool(others)
-            # The first one's answer can settle the word for all of them.
+            # A word that many waiting intents have will come again, and the first answer can teach it.
             worth += 0 if seen[sort] else math.log2(sharing[words])
         if worth and seen[sort]:
             worth, reason = worth * _REPEAT ** seen[sort], f"{reason}; one like it is further up"

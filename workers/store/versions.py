@@ -9,8 +9,10 @@ from pipeline.language.analysis.planner import Planner
 from pipeline.language.collector import uncollected
 from pipeline.language.names import Names
 from pipeline.language.parser import parse_rules
+from schemas.diagnostic import InputError
 from schemas.frozen import Frozen
 from schemas.policy import Place, Policy, Rule
+from schemas.store import ActiveCode
 from workers.store.rules import Key, Row, gather, read
 
 _LARGE = 1000
@@ -51,6 +53,8 @@ class Version:
                 self.retired.pop(row.key, None)
         self.rows = {row.key: row for row in sorted(rows.values(), key=lambda row: (row.since, row.position))}
         self.parsed, self.indexed = parsed, indexed
+        self.code: dict[tuple[str, bool], ActiveCode | InputError] = {}
+        """Each form that has been asked for, as every device and every console asks for the same."""
         self._policies: tuple[Policy, ...] | None = None
         self._planner: Planner | None = None
         self._parsing, self._indexing = Lock(), Lock()
