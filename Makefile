@@ -10,10 +10,11 @@ APT_INSTALL = $(AS_ROOT) apt-get update -qq && $(AS_ROOT) env DEBIAN_FRONTEND=no
 # Each program that the heavy tests run, and its Debian package.
 PROGRAMS := redis-server:redis-server rabbitmq-server:rabbitmq-server nft:nftables ip:iproute2 promtool:prometheus \
 	javac:default-jdk-headless chromium:chromium fc-list:fontconfig
+LLAMA := build/llama/bin/llama-server
 TOOLS := $(abspath build/tools)
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin
 
-.PHONY: install demo lint test test-all redis programs compose lock
+.PHONY: install demo lint test test-all speed redis programs compose lock
 .DELETE_ON_ERROR:
 
 install: $(VENV)/.installed
@@ -37,8 +38,12 @@ lint: install
 test: lint redis
 	$(BIN)/python -m pytest
 
-test-all: test programs compose $(VLLM_VENV)/.installed
+test-all: test programs compose $(VLLM_VENV)/.installed $(LLAMA)
 	ENI_TEST_VLLM_PYTHON=$(abspath $(VLLM_VENV))/bin/python $(BIN)/python -m pytest -m heavy
+
+speed: install redis $(VLLM_VENV)/.installed $(LLAMA)
+	@test -x /usr/bin/time || { $(APT_INSTALL) time; }
+	$(BIN)/python -m benchmarks.speed
 
 # The tests find a Redis in this order too. Only a machine with none of the three gets one installed.
 redis:
@@ -63,6 +68,10 @@ $(VLLM_VENV)/.installed: requirements-vllm.lock
 	test -x $(VLLM_VENV)/bin/python || $(PYTHON) -m venv $(VLLM_VENV)
 	$(VLLM_VENV)/bin/python -m pip install --quiet --no-deps --requirement $<
 	touch $@
+
+$(LLAMA):
+	@command -v micromamba >/dev/null || { echo "micromamba installs llama.cpp. Or link llama-server at $@." >&2; exit 1; }
+	micromamba create --quiet --yes --prefix $(abspath build/llama) --channel conda-forge 'llama.cpp=9222=cpu*'
 
 lock: install
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock

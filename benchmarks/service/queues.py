@@ -1,15 +1,14 @@
-"""What the queues cost, with an instant engine: `python -m benchmarks.service.queues`.
+"""What the queues cost.
 
-Throughput is set beside a chain of four Celery tasks that do nothing, on the same Redis. For one intent on an idle
-service, the queues' share is the time from XADD to reading its event, less the time inside the four blocks.
+With an instant engine, throughput is set beside a chain of four Celery tasks that do nothing, on the same Redis.
+For one intent on an idle service, the queues' share is the time from XADD to reading its event, less the time
+inside the four blocks.
 """
 
 import os
-import statistics
 import sys
 import time
 
-import click
 from celery import Celery
 
 from benchmarks.service.rig import Rig, rig, wait_until
@@ -41,12 +40,12 @@ def bare_chain(service: Rig, count: int) -> float:
     return count / (time.perf_counter() - started)
 
 
-def idle_milliseconds(service: Rig, number: int) -> tuple[float, float]:
+def idle_milliseconds(service: Rig, entry: dict[str, str]) -> tuple[float, float]:
     """In all, and in the queues."""
     time.sleep(0.1)
     cursor, before = last_event(service.ledger), _in_blocks(service)
     started = time.perf_counter()
-    service.publish([number])
+    service.send([entry])
     events_after(service.ledger, cursor, 5000)
     whole = time.perf_counter() - started
     return 1000 * whole, 1000 * (whole - _in_blocks(service) + before)
@@ -57,21 +56,13 @@ def _in_blocks(service: Rig) -> float:
     return sum(blocks[block].seconds for block in Block)
 
 
-@click.command()
-@click.option("--intents", default=3000, show_default=True)
-@click.option("--fsync", default="always", show_default=True, help="Redis's appendfsync.")
-def main(intents: int, fsync: str) -> None:
-    with rig(fsync) as service:
+def beside_a_bare_chain(intents: int = 3000) -> tuple[float, float]:
+    """Intents a second: ours, and the chain's."""
+    with rig() as service:
         service.start_service(service.start_engine("engine", 0))
-        whole, queues = zip(*(idle_milliseconds(service, intents + number) for number in range(50)), strict=True)
+        service.publish(range(intents, intents + 50))
+        service.finish(50, 600)
         started = time.perf_counter()
         service.publish(range(intents))
         service.finish(intents + 50, 600)
-        ours = intents / (time.perf_counter() - started)
-        theirs = bare_chain(service, intents)
-    click.echo(f"one intent: median {statistics.median(whole):.1f} ms, {statistics.median(queues):.1f} ms in queues")
-    click.echo(f"{ours:.0f} intents a second; the bare chain {theirs:.0f}; ratio {ours / theirs:.2f}")
-
-
-if __name__ == "__main__":
-    main()
+        return intents / (time.perf_counter() - started), bare_chain(service, intents)

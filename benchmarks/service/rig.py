@@ -109,9 +109,12 @@ class Rig:
         self.ready()
 
     def publish(self, numbers: Iterable[int], **fields: str) -> None:
+        self.send({"id": str(number), "text": intent(number), **fields} for number in numbers)
+
+    def send(self, entries: Iterable[dict[str, str]]) -> None:
         with self.ledger.redis.pipeline(transaction=False) as pipeline:
-            for number in numbers:
-                pipeline.xadd(self.ledger.keys.intents, {"id": number, "text": intent(number), **fields})
+            for entry in entries:
+                pipeline.xadd(self.ledger.keys.intents, entry)
             pipeline.execute()
 
     def count(self, counter: str) -> int:

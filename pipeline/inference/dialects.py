@@ -68,7 +68,9 @@ def _from_llamacpp(choice: Json, request: Request) -> Draft:
         return matcher.validate_tokens(written) == len(written) if written else matcher.is_accepting()
 
     for token in choice["logprobs"]["content"]:
-        forced = matcher.compute_ff_bytes().startswith(bytes(token["bytes"])) if token["bytes"] else matcher.is_stopped()
+        forced = (
+            matcher.compute_ff_bytes().startswith(bytes(token["bytes"])) if token["bytes"] else matcher.is_stopped()
+        )
         ruled_out = sum(math.exp(other["logprob"]) for other in token["top_logprobs"] if not is_allowed(other))
         allowed = max(1 - ruled_out, math.exp(token["logprob"]), 1e-30)
         logprobs.append(0.0 if forced else token["logprob"] - math.log(allowed))

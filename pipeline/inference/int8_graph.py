@@ -56,7 +56,9 @@ def _model(
 ) -> onnx.ModelProto:
     given, taken = ([helper.make_tensor_value_info(*end, None) for end in side.items()] for side in (inputs, outputs))
     opsets = [helper.make_opsetid("", 23), helper.make_opsetid(_RUNTIME, 1)]
-    return helper.make_model(helper.make_graph(nodes, "eni", given, taken, constants), opset_imports=opsets, ir_version=11)
+    return helper.make_model(
+        helper.make_graph(nodes, "eni", given, taken, constants), opset_imports=opsets, ir_version=11
+    )
 
 
 def _hadamard(size: int) -> Floats:

@@ -95,7 +95,9 @@ class Int8Runtime:
             hidden = self._run(pieces, [row.read for row in rows], self._cache[:, first:end])
             # The model's head is its embeddings, and only the few tokens that the grammar allows are scored.
             logits |= {
-                row: embeddings[row.allowed] @ state for row, piece, state in zip(rows, pieces, hidden, strict=True) if piece
+                row: embeddings[row.allowed] @ state
+                for row, piece, state in zip(rows, pieces, hidden, strict=True)
+                if piece
             }
         return logits
 

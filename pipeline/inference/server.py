@@ -10,6 +10,7 @@ from pipeline.inference.converted import merged_folder
 from pipeline.inference.engine import CONTEXT_TOKENS, let_threads_sleep
 from pipeline.settings import Settings, is_loopback
 from schemas.diagnostic import Diagnostic, InputError
+from schemas.messages import Tier
 
 ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",
@@ -20,20 +21,17 @@ ENVIRONMENT = {
 }
 
 
-def server_command(settings: Settings, python: str, host: str, port: int, extra: Sequence[str]) -> list[str]:
-    if not (is_loopback(host) or settings.vllm_api_key):
-        message = f"vLLM won't be started on {host} with no key"
-        raise InputError(
-            Diagnostic(code="no-keys", message=message, hint="Set ENI_VLLM_API_KEY, here and for workers.")
-        )
+def server_command(
+    settings: Settings, tier: Tier, python: str, host: str, port: int, extra: Sequence[str]
+) -> list[str]:
+    if not (is_loopback(host) or _key(settings, tier)):
+        hint = f"Set ENI_{'VLLM' if tier is Tier.TUNED else 'GENERAL'}_API_KEY, here and for workers."
+        raise InputError(Diagnostic(code="no-keys", message=f"vLLM won't be started on {host} with no key", hint=hint))
     let_threads_sleep()
-    model = merged_folder(settings)
-    options = {
-        "--model": model,
-        "--served-model-name": model.name,
+    options: dict[str, object] = {
+        **_model_options(settings, tier),
         "--host": host,
         "--port": port,
-        "--dtype": "float32",
         "--max-model-len": CONTEXT_TOKENS,
         # The embedded engine's grammar library. Others allow other spellings of the same text, and so other odds.
         "--structured-outputs-config.backend": "guidance",
@@ -43,10 +41,24 @@ def server_command(settings: Settings, python: str, host: str, port: int, extra:
     return [python, "-m", "vllm.entrypoints.launchers.api_server.entry", *flags, "--enforce-eager", *extra]
 
 
-def server_environment(settings: Settings) -> dict[str, str]:
+def _model_options(settings: Settings, tier: Tier) -> dict[str, object]:
+    if tier is Tier.TUNED:
+        model = merged_folder(settings)
+        return {"--model": model, "--served-model-name": model.name, "--dtype": "float32"}
+    if not settings.general_model:
+        hint = "Set ENI_GENERAL_MODEL to an instruction model's name on the hub, or to its folder."
+        raise InputError(Diagnostic(code="no-model", message="there is no general model to serve", hint=hint))
+    return {"--model": settings.general_model}
+
+
+def _key(settings: Settings, tier: Tier) -> str | None:
+    return settings.vllm_api_key if tier is Tier.TUNED else settings.general_api_key
+
+
+def server_environment(settings: Settings, tier: Tier) -> dict[str, str]:
     # Not on the command line, which other users can read.
-    key = {"VLLM_API_KEY": settings.vllm_api_key} if settings.vllm_api_key else {}
-    return ENVIRONMENT | dict(os.environ) | key
+    key = _key(settings, tier)
+    return ENVIRONMENT | dict(os.environ) | ({"VLLM_API_KEY": key} if key else {})
 
 
 def write_script(path: Path, command: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""`eni vllm`: a vLLM server for the tuned model."""
+"""`eni vllm`: a vLLM server for the tuned model, or for the general one."""
 
 import os
 import sys
@@ -8,8 +8,9 @@ import click
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback, it needs ENI_VLLM_API_KEY.")
-@click.option("--port", type=click.IntRange(1, 65535), default=8011, show_default=True)
+@click.option("--general", is_flag=True, help="Serve ENI_GENERAL_MODEL.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback, it needs a key.")
+@click.option("--port", type=click.IntRange(1, 65535), help="[default: 8011, or 8012 with --general]")
 @click.option("--python", default=sys.executable, metavar="PATH", help="The Python of another venv that has vLLM.")
 @click.option(
     "--script",
@@ -17,18 +18,22 @@ import click
     help="Don't start it: write the model, and a shell script that starts it, for vLLM's own container.",
 )
 @click.argument("vllm_options", nargs=-1, type=click.UNPROCESSED)
-def vllm(host: str, port: int, python: str, script: Path | None, vllm_options: tuple[str, ...]) -> None:
-    """Start vLLM on the tuned model.
+def vllm(
+    general: bool, host: str, port: int | None, python: str, script: Path | None, vllm_options: tuple[str, ...]
+) -> None:
+    """Start vLLM on the tuned model, or on the general one.
 
     Other options are passed on to vLLM.
     """
     from pipeline.inference import server
     from pipeline.settings import load_settings
+    from schemas.messages import Tier
 
-    settings = load_settings()
+    settings, tier = load_settings(), Tier.GENERAL if general else Tier.TUNED
+    if not script:
+        server.require_vllm(python)
+    command = server.server_command(settings, tier, python, host, port or (8012 if general else 8011), vllm_options)
     if script:
-        server.write_script(script, server.server_command(settings, python, host, port, vllm_options))
-        return
-    server.require_vllm(python)
-    command = server.server_command(settings, python, host, port, vllm_options)
-    os.execvpe(command[0], command, server.server_environment(settings))
+        server.write_script(script, command)
+    else:
+        os.execvpe(command[0], command, server.server_environment(settings, tier))
