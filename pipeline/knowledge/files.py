@@ -57,8 +57,6 @@ def read_knowledge(paths: Iterable[Path]) -> Knowledge:
     records: list[Example | Alias] = []
     for file, source in files.items():
         text = read_text(file)
-        if "\0" in text:
-            raise _refusal("not UTF-8; save it as UTF-8", file)
         if file.suffix.lower() in RECORDS:
             records += islice(_records(file, text), MAX_EXAMPLES + 1)
         else:

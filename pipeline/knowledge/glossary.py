@@ -106,7 +106,7 @@ class Glossary:
             return term._replace(kind=Kind.WINDOW) if timed and not term.choices else term
         if term.meaning is None:
             # A glossary says much about the inventory's entries, and none of it may stop them being used.
-            plain_words = not alone.mentions and not all(found.loose for found in definitions)
+            plain_words = not alone.mentions and (term.choices or not all(found.loose for found in definitions))
             return term if plain_words or (own and own.kind is term.kind is Kind.WINDOW) else None
         if own and self._says_the_same(own, term.meaning, all(found.loose for found in definitions)):
             return None
@@ -184,13 +184,15 @@ def _may_be_defined(term: Term, bodies: Sequence[tuple[Definition, GroundedInten
     vague = any(mention.value is None and not mention.entry for mention in alone.mentions)
     if vague or (len(said) > 1 and singular(said[-1]) in _CATEGORIES):
         return True
-    if all(found.loose for found, _ in bodies) and not term.meaning and not term.choices:
-        # Most headings, and most sentences with an "is", were never meant as definitions.
+    if not any(body.mentions for _, body in bodies) or not (
+        term.choices or any(not found.loose for found, _ in bodies)
+    ):
+        # It explains a word and gives no value, or is a heading or an "is" that was never meant as a definition.
         return False
     if alone.unknown or any(mention.value is None for mention in alone.mentions):
         return True
     # One everyday word is more likely a field of a form, such as "Port", than a term.
-    return len(said) > 1 and said[-1] not in _ASKED_FOR and any(body.mentions for _, body in bodies)
+    return len(said) > 1 and said[-1] not in _ASKED_FOR
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

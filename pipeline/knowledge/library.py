@@ -107,7 +107,8 @@ class Library:
         citations = list(grounded.citations)
         cited = {citation.words for citation in citations}
         vague = [m for m in grounded.mentions if m.kind is Kind.WINDOW and not (m.value or m.choices)]
-        sought = [span for span in (*vague, *grounded.unknown) if grounded.words(span) not in cited][:_MAX_SEARCHES]
+        spans: list[Mention | Unknown] = [*vague, *grounded.unknown]
+        sought = [span for span in spans if grounded.words(span) not in cited][:_MAX_SEARCHES]
 
         def offered(span: Span) -> Span:
             better, found = self._near(grounded, span) if span in sought else (span, [])
@@ -119,7 +120,7 @@ class Library:
 
     def _near(self, grounded: GroundedIntent, span: Span) -> tuple[Span, list[Citation]]:
         written = grounded.words(span)
-        lead = _LEAD.match(written) if isinstance(span, Mention) else None
+        lead: re.Match[str] | None = _LEAD.match(written) if isinstance(span, Mention) else None
         words = written[lead.end() :] if lead else written
         # "Golden" is unknown, and "tier" isn't, but an answer has to replace both.
         noun = re.match(r" [^\W\d]+", grounded.text[span.end :]) if isinstance(span, Unknown) else None
@@ -128,7 +129,9 @@ class Library:
         found = list(
             islice(self._passages_near(words + (noun[0] if noun else ""), self.retriever.today(grounded.intent)), 10)
         )
-        terms = list(_once(term for _, term in found if term and (not lead or term.kind is Kind.WINDOW)))[:_MAX_OFFERED]
+        terms: list[Term] = list(_once(term for _, term in found if term and (not lead or term.kind is Kind.WINDOW)))[
+            :_MAX_OFFERED
+        ]
         if not terms:
             return span, [cite(written, passage) for passage, term in found[:1] if not term]
         choices = (*((lead[0] if lead else "") + term.words for term in terms), *span.choices)

@@ -22,6 +22,7 @@ _BOLD_LINE = re.compile(r"\*\*([^*]{1,80})\*\*")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"))
 _LOWEST_HEADING = 7
 _LABEL_WORDS = 10
+_MAX_DEPTH = 32
 
 
 class _Form(Enum):
@@ -43,7 +44,7 @@ class _Block:
 def passages(source: str, text: str) -> Iterator[Passage]:
     parents: list[_Block] = []
     for block in _blocks(text):
-        while parents and not _holds(parents[-1], block):
+        while parents and (len(parents) > _MAX_DEPTH or not _holds(parents[-1], block)):
             parents.pop()
         marker = "#" * block.depth + " " if block.form is _Form.HEADING else ""
         under = parents[-1].line if parents else None

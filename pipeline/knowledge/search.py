@@ -56,7 +56,7 @@ class Collection:
             for first in range(0, len(wanted), _BATCH):
                 ids = wanted[first : first + _BATCH]
                 both = {"meaning": vectors[first : first + _BATCH].tolist(), "words": [_sparse(texts[i]) for i in ids]}
-                self._client.upsert(self._name, models.Batch.model_construct(ids=ids, vectors=both, payloads=None))
+                self._client.upsert(self._name, models.Batch.model_construct(ids=[*ids], vectors=both, payloads=None))
             self._present.update(wanted)
 
     def fused(self, dense: list[float], sparse: models.SparseVector, among: list[str] | None) -> dict[str, float]:

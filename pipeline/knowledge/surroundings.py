@@ -24,6 +24,9 @@ Qualifier = tuple[Passage, str]
 _MERELY_USED = re.compile(
     either("during outside within in of to on for from at after before with by via") + r" (?:(?:the|our|an?) )?$"
 )
+_CHANGES_ITS_EXTENT = re.compile(
+    either("part_of counts? included excluded added removed moved (?:not|also|now|no_longer)_(?:on|in|within)")
+)
 _REACH = 50
 """Passages, each way, in which a remark on a whole list is sought."""
 
@@ -100,7 +103,7 @@ class Surroundings:
         words = plain(label[0] if label else other.text.split("|")[1] if other.text.startswith("|") else "").lower()
         if not words.strip() or wording.LEANS_BACK.match(words) or wording.NARROWS.fullmatch(words.strip(" :-")):
             return other.text.startswith("|") and bool(self._documents.children(other))
-        timed = any(m.kind is Kind.WINDOW and m.value for m in self._ground(words).mentions)
+        timed = self._is_a_day(words) and not words.startswith(("work", "business"))
         return not timed and (other in self._defining or len(words.split()) < 5)
 
     @cached_property
@@ -122,7 +125,7 @@ class Surroundings:
         return [sentence for sentence in sentences(plain(passage.text)) if sentence not in defining]
 
     def _is_a_day(self, term: str) -> bool:
-        return any(mention.kind is Kind.WINDOW and mention.value for mention in self._ground(term).mentions)
+        return any(m.kind is Kind.WINDOW and (m.value or m.choices) for m in self._ground(term).mentions)
 
     def _could_qualify(self, definition: Definition, kind: Kind, sentence: str, follows: bool = False) -> bool:
         if sentence == definition.sentence:
@@ -131,8 +134,10 @@ class Surroundings:
         if wording.NARROWS.search(said.lower()) or (follows and wording.LEANS_BACK.match(said.lower())):
             return True
         if kind is Kind.WINDOW:
-            # "Outside these hours, page the engineer" is no more than a use.
-            return kind in self._kinds(said) or names_a_zone(said)
+            hedged = wording.HEDGES.search(said.lower()) and kind in self._kinds(said)
+            return bool(hedged) or self._is_a_day(said) or names_a_zone(said)
+        if (use := _pattern(definition.term).search(sentence)) and _MERELY_USED.search(sentence[: use.start()].lower()):
+            return bool(_CHANGES_ITS_EXTENT.search(said.lower()))
         return kind in self._kinds(said) and (kind not in NAMED or bool(wording.HEDGES.search(said.lower())))
 
     def _elsewhere(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
@@ -151,7 +156,7 @@ class Surroundings:
                 if any(self._is_built_on(definition, other) for other in defined):
                     continue
                 if _MERELY_USED.search(sentence[: found.start()].lower()):
-                    qualifies = bool(re.search(either("part_of counts? included excluded added removed"), said))
+                    qualifies = bool(_CHANGES_ITS_EXTENT.search(said))
                 else:
                     same_kind = kind not in NAMED and kind in self._kinds(said)
                     hedged = wording.HEDGES.search(said) and kind in self._kinds(said)

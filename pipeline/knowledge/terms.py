@@ -154,7 +154,9 @@ def _settled(text: str, whole: Mention, use: Use, read: str | None, probe: str |
 
 
 def _read(text: str, uses: Sequence[Use], today: date, *, probing: bool) -> list[Mention]:
-    scratch, starts, ends = "", [], []
+    scratch = ""
+    starts: list[int] = []
+    ends: list[int] = []
     for start, end, stand_in in _stretches(text, uses, probing):
         scratch += stand_in or text[start:end]
         starts += [start] * len(stand_in) if stand_in else range(start, end)
@@ -191,6 +193,10 @@ def _misplaced(grounded: GroundedIntent, mention: Mention, use: Use) -> str:
         named = [other for other in grounded.mentions if other.kind in NAMED]
         after_a_name = any(not text[other.end : start].strip() for other in named if other.end <= start)
         small = word is None or word[1] in FUNCTION_WORDS - {"of"} or _BEFORE_AN_AMOUNT.fullmatch(word[1])
+        if " " not in use.term.words:
+            # One word, such as "visitor", may as well be who the rule is for.
+            small = bool(word and word[1] in ("to", "at", "on")) and not text[: use.end].lower().endswith("s")
+            after_a_name = after_a_name and not text[: use.end].lower().endswith("s")
         fits = bool((small or after_a_name) and (named or re.search(either("every* all each any*"), text.lower())))
     else:
         # In "admin port tcp/8443", the term only describes what follows it.

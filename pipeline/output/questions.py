@@ -64,7 +64,7 @@ def without_idle_citations(grounded: GroundedIntent, result: Translation) -> Tra
     """A passage that is merely near some words helps with a question about them, and bears on no policy."""
     if not result.policy or not result.citations:
         return result
-    unread = {grounded.words(span) for span in (*grounded.unknown, *(m for m in grounded.mentions if not m.value))}
+    unread = {*map(grounded.words, grounded.unknown), *(grounded.words(m) for m in grounded.mentions if not m.value)}
     return result.model_copy(update={"citations": tuple(c for c in result.citations if c.words not in unread)})
 
 

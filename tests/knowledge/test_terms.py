@@ -49,9 +49,11 @@ def last(grounded):
         f'By "business hours" we mean {HOURS}.',
         f"In this runbook, business hours are defined as {HOURS}.",
         f"The desk takes calls. Our business hours run {HOURS}. Outside business hours, page the duty-manager.",
+        f"Business hours are {HOURS}.\n\nBackups run at 03:00. Page IT overnight.",
+        f"- Business hours: {HOURS}\n- Working days: Monday to Saturday",
         f"# Museum glossary\n\n## Business hours\n\n{HOURS}\n\n## Lunch break\n\n12:00-13:00",
         f"## Business hours\n\nBusiness hours are {HOURS}.\n\nCall the desk first.",
-        f"| Term | Definition | Owner |\n|---|---|---|\n| Business hours | {HOURS} | IT |\n| Lunch | 12:00-13:00 | IT |",
+        f"| Term | Definition | Owner |\n|---|---|---|\n| Business hours | {HOURS} | IT |\n| Lunch | 12:00-13:00 ||",
         "Name | Days | Start | End\n--- | --- | --- | ---\nBusiness hours | Mon-Fri | 08:00 | 18:00",
         f"<!-- Business hours: 9-5 -->\n```\nBusiness hours: Sundays\n```\nBusiness hours: {HOURS}",
     ],
@@ -172,6 +174,8 @@ def test_every_hour_is_either_in_some_windows_or_outside_them(drawn):
         ("Back rooms: 10.2.2.0/24, 10.3.2.0/24", "10.2.2.0/24, 10.3.2.0/24"),
         ("Crates go to depot-graz (also called the back rooms) first.", "depot-graz"),
         ("The back rooms (also known as depot-graz) hold crates.", "depot-graz"),
+        ("The back rooms are depot-graz. IT must not be reached from the back rooms.", "depot-graz"),
+        ("The back rooms are depot-graz. Coins is also in the back rooms.", None),
         ("Back rooms: Sculpture except the Sculpture gallery", None),
         ("Back rooms: depot-graz, depot-linz, etc.", None),
         ("Back rooms: depots such as depot-graz", None),
@@ -253,6 +257,12 @@ def test_a_term_that_clashes_with_a_name_is_asked_about_and_either_answer_settle
     assert (asked.value, asked.choices) == (None, ("restorers, physicians", "curators"))
     assert last(read(document, text, curators="curators")).value == "curators"
     assert last(read(document, text, curators="restorers, physicians")).value == "physicians"
+
+
+def test_one_word_is_an_amount_only_where_nothing_else_fits(read):
+    document = "| Plan | Max |\n|-|-|\n| Tourist | 1 Mbps |"
+    assert last(read(document, "Limit curators to tourist")).value == "1 Mbps"
+    assert last(read(document, "Limit traffic from curators to tourists")).value is None
 
 
 def test_a_longer_name_is_not_read_as_a_term(read):

@@ -76,7 +76,7 @@ def _report(library: "Library", knowledge: "Knowledge") -> Iterator[str]:
     for definition, term in library.glossary.listed():
         place = f"{definition.passage.source}:{definition.passage.line}"
         if term is None:
-            yield f'{place}: "{definition.term}" keeps the sense that it has without this'
+            yield f'{place}: "{definition.term}" is not used: it is given no value, or its words have a sense already'
         elif term.meaning:
             understood += 1
             yield f'{place}: "{term.words}" is {term.meaning}'
