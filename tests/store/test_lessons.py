@@ -45,6 +45,36 @@ def test_a_phrase_is_corrected_once_and_then_read_right_in_other_words_by_the_re
     assert translate(desk, f"{other}!").status == "needs_clarification"
 
 
+def test_a_misreading_that_was_corrected_is_not_accepted_again_by_the_real_model(open_desk):
+    desk, text = open_desk(workers=True, engine="embedded"), "Put the pursers on short rations of 5 Mbps"
+    assert translate(desk, text).policy == "limit any for pursers max 5 Mbps"
+    number = desk.ann.propose(translation={"id": text}).proposal.number
+    desk.approve(desk.ann.correct(number, "reserve any for pursers min 5 Mbps"))
+    again = translate(desk, "put the Pursers on short rations of 7 Mbps")
+    assert again.status == "needs_review"
+    assert "reads this wording as `reserve any for pursers min 7 Mbps`" in again.diagnostics[-1].message
+    assert translate(desk, "Cap the pursers at 7 Mbps").status == "accepted"
+
+
+def test_an_unknown_verb_is_explained_once_and_then_read_right_in_other_words_by_the_real_model(open_desk):
+    desk, text = open_desk(workers=True, engine="embedded"), "Please keelhaul https from the pursers on Sundays"
+    other = "Keelhaul ssh from the passengers to the fare server"
+    assert translate(desk, f"{other}.").policy is None
+    assert translate(desk, text).status != "accepted"
+    desk.ann.wait(desk.ann.answer(text, {"intent": text.replace("keelhaul", "block")}))
+    desk.approve(desk.ann.propose(translation={"id": text}))
+    after = translate(desk, other)
+    assert (after.status, after.policy) == ("accepted", "deny ssh from passengers to fare-server")
+
+
+def test_an_example_vouches_for_an_unsure_draft_of_its_wording(open_desk):
+    desk, text = open_desk(workers=True, engine="embedded"), "Maroon the turnstiles"
+    unsure = translate(desk, text)
+    desk.approve(desk.ann.propose(translation={"id": text}))
+    after = translate(desk, text.lower())
+    assert (unsure.status, after.status, after.policy) == ("needs_review", "accepted", unsure.policy)
+
+
 def test_nothing_is_aliased_without_an_approvers_yes_to_what_was_offered(desk, refusal):
     review = answered(desk)
     plan = review.proposal.number, review.preview.plan_id

@@ -93,6 +93,8 @@ def test_words_that_were_linked_to_the_wrong_entry_are_offered_as_an_alias(teach
 
 def test_only_an_answer_that_explains_a_verb_leaves_the_words_as_typed_in_the_example(teach):
     assert teach(SSH.replace("Block", "Scupper"), DENIED, Scupper="block").example.text.startswith("Scupper ssh")
+    assert teach(SSH.replace("Block", "Scupper"), DENIED, intent=SSH).example.text.startswith("Scupper ssh")
+    assert teach(SSH.replace("Block", "Allow"), DENIED, intent=SSH).example.text == SSH
     narrowed = SSH.replace("the pursers", "junior pursers")
     assert teach(narrowed, DENIED, junior="the").example.text == SSH
     assert teach(narrowed, DENIED, intent=SSH).example.text == SSH

@@ -10,7 +10,8 @@ import click
 
 from pipeline.tuning.baseline import Baseline, Judged, case_digest, changes, digest, versions, worse_in
 from pipeline.tuning.scoring import Gold, Score, Verdict, judge, score
-from schemas.messages import Translation
+from schemas.diagnostic import InputError
+from schemas.messages import Strategy, Translation
 from workers.cli.baselines import check_room, read_baseline, summary, write_baseline
 from workers.cli.intent_files import Record, read_records
 from workers.cli.options import engine_option, inventory_option, knowledge_option
@@ -31,6 +32,9 @@ _file = click.Path(dir_okay=False, path_type=Path)
 @inventory_option
 @knowledge_option
 @engine_option
+@click.option(
+    "--strategy", type=click.Choice([*map(str, Strategy)]), help="For the general model. [default: ENI_STRATEGY]"
+)
 @click.option("--baseline", type=_file, help="Exit 1 if any case's verdict is worse than in this file.")
 @click.option("--save-baseline", type=_file, help="Write each case's verdict, unless one has regressed.")
 @click.option("-v", "--verbose", is_flag=True, help="List the misses.")
@@ -44,6 +48,7 @@ def evaluate(
     """
     from pipeline import runner
     from pipeline.blocks import Blocks
+    from pipeline.prompting.prompter import NO_GENERAL_MODEL
     from pipeline.settings import load_settings
 
     cases = read_records(cases_file, Case)
@@ -52,6 +57,8 @@ def evaluate(
     if save_baseline:
         check_room(save_baseline)
     blocks = Blocks(load_settings(**flags))
+    if flags["strategy"] and not blocks.settings.general_model:
+        raise InputError(NO_GENERAL_MODEL)
     translations = [*with_progress(runner.translate((case.intent() for case in cases), blocks.load_all()), len(cases))]
     judged = {case.id: (case, got, judge(case, got)) for case, got in zip(cases, translations, strict=True)}
     site = {"inventory": blocks.names.inventory, "knowledge": blocks.knowledge}

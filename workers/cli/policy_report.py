@@ -117,10 +117,12 @@ def _preview(preview: Preview) -> str:
     head = f"\nPlan {preview.plan_id}, against version {preview.base}\n"
     notices = (f"Note: {notice}\n" for notice in preview.notices)
     lines = [*_section("Read back", preview.explanation), head, *notices, render_plan(preview.plan)]
-    return "\n".join([*lines, *_section("Teaches", preview.teaching and "\n".join(_teaching(preview.teaching)))])
+    return "\n".join([*lines, *_section("Teaches", "\n".join(_teaching(preview.teaching)))])
 
 
-def _teaching(teaching: Teaching) -> Iterator[str]:
+def _teaching(teaching: Teaching | None) -> Iterator[str]:
+    if teaching is None:
+        return
     yield _lesson(teaching.example) if teaching.example else f"No example. {teaching.note}"
     for alias in teaching.aliases:
         yield f"{_lesson(alias)}, if the approver agrees: {shlex.join(['--alias', alias.words])}"

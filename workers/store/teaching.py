@@ -8,7 +8,8 @@ from pipeline.language.names import Names
 from pipeline.language.printer import quote
 from pipeline.output.verifier import judge
 from pipeline.retrieval.answers import AMOUNT, INTENT, with_answers
-from pipeline.retrieval.words import name_words, units
+from pipeline.retrieval.vocabulary import is_request_word
+from pipeline.retrieval.words import name_words, tokens, units
 from pipeline.tuning.scoring import meaning
 from schemas.knowledge import MAX_ALIAS_CHARACTERS, Alias
 from schemas.mention import Kind, Mention
@@ -42,12 +43,20 @@ def teaching(origin: Origin, draft: str, policy: str, names: Names) -> Teaching 
     except UnusableExampleError as error:
         return Teaching(aliases=aliases, note=f"The correction changes what was asked: {error}.")
     # Any other answer may have taken a condition out, or put a name in, which the words as typed must not come to mean.
-    others = {asked: said for asked, said in origin.answers.items() if not _is_for_a_verb(asked, said)}
+    others = {asked: said for asked, said in origin.answers.items() if not _is_for_a_verb(origin.text, asked, said)}
     return Teaching(example=Example(text=with_answers(origin.text, others), policy=policy.strip()), aliases=aliases)
 
 
-def _is_for_a_verb(asked: str, said: str) -> bool:
-    return asked not in (AMOUNT, INTENT) and asked.isalpha() and bool(_A_VERB.fullmatch(said.strip()))
+def _is_for_a_verb(text: str, asked: str, said: str) -> bool:
+    """Whether the answer only puts a plain verb in the place of a word that the model wasn't taught."""
+    typed, answered = ([token.word for token in tokens(one)] for one in (text, with_answers(text, {asked: said})))
+    swap = _only_swap(typed, answered)
+    return bool(swap and swap[0].isalpha() and not is_request_word(swap[0]) and _A_VERB.fullmatch(swap[1]))
+
+
+def _only_swap(before: list[str], after: list[str]) -> tuple[str, str] | None:
+    swaps = {pair for pair in zip(before, after, strict=False) if pair[0] != pair[1]}
+    return swaps.pop() if len(before) == len(after) and len(swaps) == 1 else None
 
 
 def _worked(origin: Origin, policy: str, names: Names) -> Worked:
@@ -85,12 +94,9 @@ def _answered(origin: Origin, spans: list[tuple[str, Span]]) -> Iterator[tuple[s
 
 def _relinked(spans: list[tuple[str, Span]], draft: str, policy: str) -> Iterator[tuple[str, str]]:
     """The words behind a name, where the correction only puts another name in its place."""
-    before, after = _NAME.findall(draft), _NAME.findall(policy)
-    swaps = {pair for pair in zip(before, after, strict=False) if pair[0] != pair[1]}
-    if len(before) == len(after) and len(swaps) == 1:
-        [(old, new)] = swaps
-        if new not in (span.value for _, span in spans):
-            yield from ((words, new) for words, span in spans if span.value == old)
+    swap = _only_swap(_NAME.findall(draft), _NAME.findall(policy))
+    if swap and swap[1] not in (span.value for _, span in spans):
+        yield from ((words, swap[1]) for words, span in spans if span.value == swap[0])
 
 
 def _alias(words: str, value: str, policy: str, names: Names) -> Alias | None:
