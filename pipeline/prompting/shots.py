@@ -75,7 +75,7 @@ def _terms(marked: str) -> set[str]:
 
 
 class _Ranking:
-    """By the cosine of terms that are weighted by their rarity."""
+    """By the share of their terms that two texts have in common, each weighted by its rarity."""
 
     def __init__(self, sentences: list[Sentence]) -> None:
         self._sentences = sentences
@@ -89,15 +89,17 @@ class _Ranking:
             term: 6.0 if HANDLE.fullmatch(term) else math.log(len(sentences) / len(having))
             for term, having in self._having.items()
         }
-        self._lengths = [math.sqrt(math.fsum(self._weights[term] for term in own)) for own in terms]
+        self._sizes = [math.fsum(self._weights[term] for term in own) for own in terms]
 
     def nearest(self, marked: str, count: int) -> list[Sentence]:
         scores: dict[int, float] = defaultdict(float)
         # In order, so that every process adds up to the same ranking.
-        for term in sorted(_terms(marked) & self._weights.keys()):
+        terms = sorted(_terms(marked) & self._weights.keys())
+        size = math.fsum(self._weights[term] for term in terms)
+        for term in terms:
             for index in self._having[term]:
                 scores[index] += self._weights[term]
-        best = heapq.nlargest(count, scores, key=lambda index: (scores[index] / self._lengths[index], -index))
+        best = heapq.nlargest(count, scores, key=lambda index: (scores[index] / (size + self._sizes[index]), -index))
         return [self._sentences[index] for index in best]
 
 
