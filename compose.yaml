@@ -15,6 +15,12 @@ x-hardened: &hardened
 x-settings: &settings
   ENI_REDIS_URL: redis://eni:${ENI_REDIS_PASSWORD:?run sh deploy/secrets.sh > .env}@redis:6379/0
   ENI_CACHE_DIR: /var/lib/eni
+  # Each of these is a part of what a translation is pinned to, or of how it is prompted.
+  ENI_GENERAL_MODEL: ${ENI_GENERAL_MODEL:-}
+  ENI_TUNED: ${ENI_TUNED:-}
+  ENI_STRATEGY: ${ENI_STRATEGY:-}
+  ENI_REPAIRS: ${ENI_REPAIRS:-}
+  ENI_MAX_CALLS: ${ENI_MAX_CALLS:-}
 
 x-ours: &ours
   <<: *hardened
@@ -110,6 +116,8 @@ services:
       ENI_ENGINE: vllm
       ENI_VLLM_URL: http://vllm:8011
       ENI_VLLM_API_KEY: ${ENI_VLLM_API_KEY:?run sh deploy/secrets.sh > .env}
+      ENI_GENERAL_URL: http://general:8012
+      ENI_GENERAL_API_KEY: ${ENI_VLLM_API_KEY:?run sh deploy/secrets.sh > .env}
     networks: [default, engines]
     healthcheck:
       <<: *check
@@ -145,7 +153,7 @@ services:
     volumes: ["models:/var/lib/eni:ro"]
     networks: [engines]
     shm_size: 2gb
-    deploy:
+    deploy: &gpu
       resources:
         reservations:
           devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
@@ -156,7 +164,40 @@ services:
       <<: *check
       test: [CMD, python3, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8011/health')"]
 
+  # The second tier, which deploy/general.env turns on. It downloads its model on the first start.
+  general:
+    <<: *hardened
+    profiles: [general]
+    image: vllm/vllm-openai:v0.32.0
+    user: "2000:0"
+    entrypoint: [sh, /var/lib/eni/general.sh]
+    command: [--gpu-memory-utilization, "${ENI_GENERAL_GPU_SHARE:-0.7}"]
+    environment:
+      VLLM_API_KEY: ${ENI_VLLM_API_KEY:?run sh deploy/secrets.sh > .env}
+      HF_HOME: /var/lib/eni/general
+    volumes: ["models:/var/lib/eni"]
+    networks: [engines, hub]
+    shm_size: 2gb
+    deploy: *gpu
+    depends_on:
+      general-script: {condition: service_completed_successfully, restart: true}
+    healthcheck:
+      <<: *check
+      start_period: 1h
+      test: [CMD, python3, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8012/health')"]
+
+  general-script:
+    <<: *ours
+    profiles: [general]
+    restart: on-failure:3
+    command: [eni, vllm, --general, --script, /var/lib/eni/general.sh, --python, python3, --host, 0.0.0.0]
+    environment:
+      ENI_GENERAL_MODEL: ${ENI_GENERAL_MODEL:-}
+      ENI_GENERAL_API_KEY: ${ENI_VLLM_API_KEY:?run sh deploy/secrets.sh > .env}
+    depends_on: {}
+
 networks:
+  hub:
   vectors: {internal: true}
   engines: {internal: true}
 

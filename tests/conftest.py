@@ -132,6 +132,14 @@ def embedded_engine():
 
 
 @pytest.fixture(scope="session")
+def float_engine():
+    from pipeline.inference.embedded import tuned_engine
+    from pipeline.settings import Settings
+
+    return tuned_engine(Settings(precision="float32"))
+
+
+@pytest.fixture(scope="session")
 def ferry_inventory():
     return ROOT / "examples" / "inventory.yaml"
 

@@ -55,7 +55,8 @@ def main(picture: Path, sample: int) -> None:
             click.echo(f"{model} on {name}: {run.score()}")
     click.echo(
         f"The floor: {floor.tokens:.1f} tokens an intent, {floor.operations / 1e6:.0f} million operations a token and "
-        f"{floor.peak / 1e9:.0f} billion a second allow {floor.rate:.0f} intents a second. We reach {own.rate / floor.rate:.0%}."
+        f"{floor.peak / 1e9:.0f} billion a second allow {floor.rate:.0f} intents a second. "
+        f"We reach {own.rate / floor.rate:.0%}."
     )
     bars = [
         ("The arithmetic alone", floor.rate, chart.FLOOR),

@@ -16,7 +16,7 @@ from benchmarks.service.rig import ENI, ROOT, free_port, wait_until
 from benchmarks.speed.conversion import write_gguf
 from pipeline.inference.engine import IN_FLIGHT
 
-VLLM_PYTHON = ROOT / ".venv-vllm" / "bin" / "python"
+VLLM_PYTHON = os.environ.get("ENI_TEST_VLLM_PYTHON", ROOT / ".venv-vllm" / "bin" / "python")
 LLAMA_SERVER = ROOT / "build" / "llama" / "bin" / "llama-server"
 
 

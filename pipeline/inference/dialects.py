@@ -11,7 +11,7 @@ from pipeline.inference.engine import chat
 from schemas.messages import Draft, Request
 
 Json = dict[str, Any]
-ALTERNATIVES = 40
+ALTERNATIVES = 20
 """Tokens whose probabilities llama.cpp is asked for at each step."""
 
 

@@ -1,4 +1,4 @@
-"""Runs the 8-bit graph on ONNX Runtime. Each core has a batch of its own, which is quicker than sharing each product."""
+"""Runs the 8-bit graph on ONNX Runtime. Each core has a batch of its own, which beats sharing each product."""
 
 from collections.abc import Sequence
 from math import prod
@@ -87,8 +87,8 @@ class Int8Runtime:
             self._cache[:, slot, :, : row.read] = old[:, slot, :, : row.read]
 
     def _read(self, first: int, end: int) -> dict[Row, Floats]:
-        logits, embeddings = {}, self._model.embeddings
-        rows = self._slots[first:end]
+        logits: dict[Row, Floats] = {}
+        rows, embeddings = self._slots[first:end], self._model.embeddings
         while any(pieces := [row.tokens[row.read : row.read + STEP_TOKENS] for row in rows]):
             for row, piece in zip(rows, pieces, strict=True):
                 row.read += len(piece)

@@ -1,4 +1,4 @@
-"""What holds for both engines."""
+"""What holds for the tuned model on every engine."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +14,7 @@ def vllm_engine(vllm_url):
     return load_engine(Settings(engine="vllm", vllm_url=vllm_url))
 
 
-@pytest.fixture(params=["embedded_engine", pytest.param("vllm_engine", marks=pytest.mark.heavy)])
+@pytest.fixture(params=["embedded_engine", "float_engine", pytest.param("vllm_engine", marks=pytest.mark.heavy)])
 def engine(request):
     return request.getfixturevalue(request.param)
 
@@ -67,9 +67,9 @@ def test_an_answer_does_not_depend_on_its_batch_or_its_thread(engine, ferry_requ
 
 
 @pytest.mark.heavy
-def test_both_engines_give_the_same_text_and_the_same_confidence(embedded_engine, vllm_engine, ferry_requests):
+def test_in_float32_both_engines_give_the_same_text_and_confidence(float_engine, vllm_engine, ferry_requests):
     requests = [*ferry_requests, request_for('" red" | " green" | " blue"')]
-    drafts = embedded_engine.generate(requests)
+    drafts = float_engine.generate(requests)
     assert min(drafts[-1].logprobs) < -0.01
     assert_same(drafts, vllm_engine.generate(requests))
-    assert embedded_engine.model_id == vllm_engine.model_id
+    assert float_engine.model_id == vllm_engine.model_id

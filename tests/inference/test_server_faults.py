@@ -97,7 +97,9 @@ def test_a_server_that_cannot_be_trusted_is_refused_at_start_up(engine_on, reply
 def test_no_server_is_one_clear_error_without_the_password(closed_port, monkeypatch):
     monkeypatch.setattr(remote, "RETRY_DELAYS", ())
     with pytest.raises(InputError, match="`eni vllm` starts a server") as raised:
-        remote.RemoteEngine(remote.tuned_service(Settings(vllm_url=f"http://me:hush@127.0.0.1:{closed_port}", vllm_model="m")))
+        remote.RemoteEngine(
+            remote.tuned_service(Settings(vllm_url=f"http://me:hush@127.0.0.1:{closed_port}", vllm_model="m"))
+        )
     assert "hush" not in str(raised.value)
 
 

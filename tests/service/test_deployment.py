@@ -10,6 +10,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from huggingface_hub.constants import HF_HOME
 from redis import AuthenticationError, Redis, ResponseError
 
 from benchmarks.service.rig import ROOT, free_port, wait_until
@@ -21,6 +22,9 @@ from workers.ledger.records import lookup
 from workers.ledger.scripts import connect
 
 GPU, NO_GPU = ("compose.yaml",), ("compose.yaml", "deploy/no-gpu.yaml")
+GENERAL = (ROOT / "deploy" / "general.env").read_text()
+SMALL_GENERAL = (GENERAL, "ENI_GENERAL_MODEL=HuggingFaceTB/SmolLM2-135M-Instruct")
+RUN_ONCE = ("model", "general-script")
 
 
 @pytest.fixture
@@ -97,7 +101,9 @@ def test_a_publisher_can_add_intents_and_read_events_and_nothing_else(deployed_r
 def services(secrets, tmp_path):
     """The services of some Compose files, as Compose reads them."""
 
-    def read(files):
+    def read(files, *lines):
+        with (tmp_path / "env").open("a") as file:
+            print(*lines, sep="\n", file=file)
         compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
         options = ["--env-file", tmp_path / "env", *(word for file in files for word in ("-f", file))]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("ENI_")}
@@ -119,11 +125,13 @@ def test_every_service_is_pinned_unprivileged_checked_and_published_only_on_loop
     found = services(GPU)
     assert set(found) == {"redis", "qdrant", "gateway", "model", "vllm", *Block}
     assert set(services(NO_GPU)) == set(found) - {"model", "vllm"}
+    found = services(GPU, GENERAL)
+    assert {"general", "general-script"} < set(found)
     base = (ROOT / "deploy" / "Dockerfile").read_text().split()[1]
     for name, service in found.items():
         assert service.get("image", base).partition(":")[2].count(".") == 2
         assert service["user"].partition(":")[0] not in ("0", "root")
-        assert "healthcheck" in service or name == "model"
+        assert "healthcheck" in service or name in RUN_ONCE
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", ()))
     for scaled in ("inference", "vllm"):
         assert not {"ports", "container_name"} & set(found[scaled])
@@ -131,30 +139,34 @@ def test_every_service_is_pinned_unprivileged_checked_and_published_only_on_loop
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("files", [NO_GPU, GPU], ids=["no-gpu", "vllm"])
+@pytest.mark.parametrize(("files", "lines"), [(NO_GPU, SMALL_GENERAL), (GPU, ())], ids=["no-gpu-and-general", "vllm"])
 def test_the_services_start_from_their_own_commands_and_translate(
-    services, files, secrets, running, tmp_path, closed_port, eni, monkeypatch
+    services, files, lines, secrets, running, tmp_path, closed_port, eni, monkeypatch
 ):
-    found, redis, gateway, vllm = services(files), free_port(), free_port(), free_port()
+    found, redis, gateway, vllm = services(files, *lines), free_port(), free_port(), free_port()
     # What a container would supply: its mounts, the other services' addresses, and ports of its own.
     here = {
         "/etc/eni": ROOT / "deploy",
         "/inventory/": f"{ROOT}/examples/",
+        "HF_HOME=/var/lib/eni/general": f"HF_HOME={HF_HOME}",
         "/var/lib/eni": tmp_path,
         "redis:6379": f"127.0.0.1:{redis}",
         "redis-cli": f"redis-cli -p {redis}",
         "qdrant:6333": f"127.0.0.1:{closed_port}",
         "vllm:8011": f"127.0.0.1:{vllm}",
         ":8011": f":{vllm}",
+        "general:8012": f"127.0.0.1:{vllm}",
+        ":8012": f":{vllm}",
         ":8030": f":{gateway}",
         "0.0.0.0": "127.0.0.1",
     }
-    extra = {"redis": ["--bind", "127.0.0.1", "--port", redis, "--dir", tmp_path], "vllm": ["--port", vllm]}
+    extra = {"redis": ["--bind", "127.0.0.1", "--port", redis, "--dir", tmp_path]}
+    extra |= dict.fromkeys(("vllm", "general"), ("--port", vllm))
     vllm_python = Path(os.environ.get("ENI_TEST_VLLM_PYTHON", ROOT / ".venv-vllm" / "bin" / "python"))
     monkeypatch.setenv("ENI_GATEWAY_PORT", str(gateway))
 
     def inside(name, words):
-        python = vllm_python if name == "vllm" else Path(sys.executable)
+        python = vllm_python if name in ("vllm", "general") else Path(sys.executable)
         variables = [f"{key}={value}" for key, value in found[name]["environment"].items()]
         command = ["env", *variables, *words]
         for theirs, ours in here.items():
@@ -170,10 +182,10 @@ def test_the_services_start_from_their_own_commands_and_translate(
         )
 
     with ExitStack() as stack:
-        for name in (name for name in ("redis", "model", "vllm", "gateway", *Block) if name in found):
+        for name in (name for name in ("redis", *RUN_ONCE, "vllm", "general", "gateway", *Block) if name in found):
             words = (found[name]["entrypoint"] or []) + (found[name]["command"] or [])
             process = stack.enter_context(running(*inside(name, words), *extra.get(name, ())))
-            if name == "model":
+            if name in RUN_ONCE:
                 assert process.popen.wait() == 0, process.output
             else:
                 wait_until(lambda name=name, process=process: is_healthy(name, process), 900, name, every=2)
@@ -183,3 +195,8 @@ def test_the_services_start_from_their_own_commands_and_translate(
         for way in ({"ENI_GATEWAY_URL": url, "ENI_API_KEY": key}, {"ENI_REDIS_URL": publisher}):
             result = eni("submit", "Block SSH from the passengers", "--json", env=way)
             assert json.loads(result.stdout)["policy"] == "deny ssh from passengers"
+        if lines:
+            assert (
+                "ok      engine     vLLM at"
+                in subprocess.run(inside("inference", ["eni", "doctor"]), capture_output=True, text=True).stdout
+            )
