@@ -192,7 +192,7 @@ def _misplaced(grounded: GroundedIntent, mention: Mention, use: Use) -> str:
     elif mention.kind in AMOUNTS:
         named = [other for other in grounded.mentions if other.kind in NAMED]
         after_a_name = any(not text[other.end : start].strip() for other in named if other.end <= start)
-        small = word is None or word[1] in FUNCTION_WORDS - {"of"} or _BEFORE_AN_AMOUNT.fullmatch(word[1])
+        small = word is None or word[1] in FUNCTION_WORDS - {"of"} or bool(_BEFORE_AN_AMOUNT.fullmatch(word[1]))
         if " " not in use.term.words:
             # One word, such as "visitor", may as well be who the rule is for.
             small = bool(word and word[1] in ("to", "at", "on")) and not text[: use.end].lower().endswith("s")

@@ -174,7 +174,7 @@ def test_every_hour_is_either_in_some_windows_or_outside_them(drawn):
         ("Back rooms: 10.2.2.0/24, 10.3.2.0/24", "10.2.2.0/24, 10.3.2.0/24"),
         ("Crates go to depot-graz (also called the back rooms) first.", "depot-graz"),
         ("The back rooms (also known as depot-graz) hold crates.", "depot-graz"),
-        ("The back rooms are depot-graz. IT must not be reached from the back rooms.", "depot-graz"),
+        ("The back rooms are depot-graz. Coins must not be reached from the back rooms.", "depot-graz"),
         ("The back rooms are depot-graz. Coins is also in the back rooms.", None),
         ("Back rooms: Sculpture except the Sculpture gallery", None),
         ("Back rooms: depot-graz, depot-linz, etc.", None),
