@@ -123,7 +123,7 @@ def test_a_step_that_keeps_raising_ends_as_a_dead_letter_that_can_be_replayed(
     admit("a", target="python")
     drain(Block.RETRIEVAL)
     with monkeypatch.context() as patched:
-        patched.setattr("pipeline.prompting.prompter.prompt", lambda _: 1 / 0)
+        patched.setattr("pipeline.blocks.Prompter", lambda _settings: lambda _: 1 / 0)
         broken = worker("prompting")
     for _ in range(ATTEMPTS):
         assert events() == []
