@@ -96,6 +96,36 @@ _MISREADINGS: tuple[Sign, ...] = (
         either("(?:load)?balancers? lbs? (?:an?|the|add|insert|via|through)_(?:\\w+_)?load.?balances?(?!_rule|_polic)"),
         r"\bbalance ",
     ),
+    (
+        "says whose traffic it means",
+        r"E\d.*\b(?:their|its) (?:own )?(S\d+)",
+        r"(?m)^(?!when|ensure)(?!.* (?:from|to|for|between) E\d).* {0}\b",
+    ),
+    (
+        "is about both directions",
+        r"(S\d+)[^,S]*\b(?:both (?:directions|ways)|and (?:back|vice versa))",
+        r"(?s)\A(?!.* {0}\b.* {0}\b).*\b(?:allow|deny) {0} from [^\n]* to ",
+    ),
+    (
+        "refers back to the party that it named last",
+        r"(E\d+)[^E]*\b(S\d+) (from|to) (?:that|this) (?:address|host|server|box|machine|network|subnet)",
+        r"(?m)^\w+ {1} (?!.*\b{2} {0}\b)",
+    ),
+    (
+        "has one flow from a party and another to it",
+        r"\bfrom (it|them)\b.*\bto \1\b|\bto (it|them)\b.*\bfrom \2\b",
+        r"\A\w+ \w+ (from .* to .*)\n\w+ \w+ \1\Z",
+    ),
+    (
+        "blocks every service",
+        either("block(?:ed)? den(?:y|ied) barred cut_off") + r"[^,S]* (?:altogether|entirely|completely|outright)\b",
+        r"(?ms)\A(?=.*^allow (S\d+) )(?!.*^deny any).*^deny \1 ",
+    ),
+    (
+        "has a direction",
+        r"^(?!.*\b(?:giv|grant|assign|offer|appl)).*S\d+ (?:traffic )?(?:to|towards) (?:the )?(E\d+)",
+        r"\A(?:de)?prioritize S\d+ for {0}\b.*\Z",
+    ),
     ("thins traffic out", r"\bevery other S\d", _ANY_DRAFT),
     ("doesn't say how much access", r"\b(?:limited|partial|restricted|some) access\b", r"\Aallow any.*\Z"),
     ("pairs its lists", r"\brespectively\b", r"\A.*\Z"),

@@ -15,6 +15,11 @@ _COMMANDS: tuple[Sign, ...] = (
         _NO_RULE_HAS(r"\ballow|\bexcept|^remove"),
     ),
     (
+        "allows",
+        rf"{_OPENS_A_COMMAND}{either('let allow permit')} (?:the )?E\d+ (?:[a-z]+ ){{1,2}}S\d+ to (?:the )?E\d+ , ",
+        _NO_RULE_HAS(r"\ballow|\bexcept|^remove"),
+    ),
+    (
         "blocks",
         rf"{_OPENS_A_COMMAND}{either('block deny forbid')} (?:the )?(?:it|them|S\d)\b",
         _NO_RULE_HAS(r"\bdeny|\bexcept|\bavoiding|^remove"),
@@ -60,6 +65,9 @@ def omissions(said: str, rules: Sequence[str]) -> Iterator[str]:
         yield "The intent breaks off."
     if any(map(_TO_ITSELF.search, rules)) and not _AMONG_THEMSELVES.search(said):
         yield "The draft has one party at both ends, and the intent may mean two."
+    routed = [rule.partition(" via ")[0] for rule in rules if re.fullmatch(r"route .* via (?:[EM]\d+(?:, )?)+", rule)]
+    if len(set(routed)) < len(routed) and len(set(rules)) == len(rules):
+        yield "The draft gives one flow two routes, and the intent may mean two flows."
     for rule in rules:
         flow, _, hops = rule.partition(" via ")
         if set(re.findall(r"E\d+", flow)) & set(re.findall(r"E\d+", hops)) and rule.startswith("route"):

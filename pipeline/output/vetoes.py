@@ -280,7 +280,7 @@ def _buckets(said: str, rules: Sequence[str]) -> Iterator[str]:
 
 
 def _verbs(said: str, rules: Sequence[str]) -> Iterator[str]:
-    if not re.search(r"[a-z<>=]", said):
+    if not re.search(r"[a-z<>=]", re.sub(r"\b(?:and|the|an?|our)\b", "", said)):
         yield "The intent lists names, and doesn't say what to do with them."
     access = all(rule.startswith(("allow", "deny")) for rule in rules)
     if access and re.search(r"\b(?:cap|caps|capped|throttl\w+|quota|rate[- ]limit\w*)\b", said):
