@@ -76,6 +76,7 @@ services:
       ENI_GATEWAY_HOST: 0.0.0.0
       ENI_API_KEYS: ${ENI_API_KEYS:?run sh deploy/secrets.sh > .env}
       ENI_INVENTORY: /inventory/${ENI_INVENTORY_FILE:-inventory.yaml}
+      ENI_KNOWLEDGE: ${ENI_KNOWLEDGE_FOLDER:+/inventory/${ENI_KNOWLEDGE_FOLDER}}
       ENI_AMQP_URL: ${ENI_AMQP_URL:-}
       ENI_WEBHOOK_URLS: ${ENI_WEBHOOK_URLS:-}
       ENI_WEBHOOK_SECRET: ${ENI_WEBHOOK_SECRET:-}

@@ -21,8 +21,7 @@ LLAMA_SERVER = ROOT / "build" / "llama" / "bin" / "llama-server"
 
 
 def vllm(*options: str, **environment: str):
-    # Prefixes are cached in whole blocks, and the CPU build's own are 128 tokens.
-    return _serving([*ENI, "vllm", "--python", VLLM_PYTHON, "--block-size", "32", *options], environment)
+    return _serving([*ENI, "vllm", "--python", VLLM_PYTHON, *options], environment)
 
 
 def llamacpp(model: Path, name: str, slots: int, context: int):

@@ -33,6 +33,8 @@ def server_command(
         "--host": host,
         "--port": port,
         "--max-model-len": CONTEXT_TOKENS,
+        # A prefix is cached in whole blocks, and a CPU build's own are 128 tokens.
+        "--block-size": 32,
         # The embedded engine's grammar library. Others allow other spellings of the same text, and so other odds.
         "--structured-outputs-config.backend": "guidance",
     }
