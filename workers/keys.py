@@ -20,7 +20,8 @@ A NAME is `SOURCE:ID:GENERATION`, percent-encoded. With the default prefix, each
     superseded             zset     inventory versions, by when they stopped being current
     knowledge:VERSION      string   the passages, examples and aliases of the site's files, as JSON
     old-knowledge          zset     those versions, by when they stopped being current
-    lessons                stream   each lesson that was taught or forgotten. Only ever added to.
+    lessons                stream   each lesson that was taught, and the id of each that was forgotten
+    last-lessons           hash     by lesson, its latest entry that retention has seen, and `seen`, the last of all
     counts                 hash     the counters behind the metrics
     signs                  list     for each of the latest intents, whether it was accepted and had unknown words
     sweeper                hash     what one sweep tells the next
@@ -69,6 +70,7 @@ class Keys:
         self.knowledge = f"{prefix}:knowledge:"
         self.old_knowledge = f"{prefix}:old-knowledge"
         self.lessons = f"{prefix}:lessons"
+        self.last_lessons = f"{prefix}:last-lessons"
         self.counts = f"{prefix}:counts"
         self.signs = f"{prefix}:signs"
         self.sweeper = f"{prefix}:sweeper"

@@ -56,3 +56,12 @@ for _, version in ipairs(due(K.old_knowledge, (first_open or micros) / 1000 - 1)
   call('DEL', K.knowledge .. version)
   call('ZREM', K.old_knowledge, version)
 end
+-- Likewise a lesson that a later entry replaces or forgets. The last entry always stays, as it is the pin.
+local seen = call('HGET', K.last_lessons, 'seen')
+local settled = string.format('%d', (first_open or micros) / 1000 - 1)
+for _, entry in ipairs(call('XRANGE', K.lessons, seen and '(' .. seen or '-', settled, 'COUNT', BATCH)) do
+  local lesson = entry[2][2]
+  local earlier = call('HGET', K.last_lessons, lesson)
+  if earlier then call('XDEL', K.lessons, earlier) end
+  call('HSET', K.last_lessons, lesson, entry[1], 'seen', entry[1])
+end

@@ -1,7 +1,7 @@
 """The site's knowledge lives in the ledger by version, so that every host grounds an intent with what it was pinned to.
 
-It has two halves. The files are published whole. Lessons are a stream that is only ever added to, so any place in
-it is a version. A pin is `FILES+LESSONS`, and either half may be empty.
+It has two halves. The files are published whole. Lessons are a stream, and any place in it is a version, as an
+entry is erased only when no translation can need it. A pin is `FILES+LESSONS`, and either half may be empty.
 """
 
 import logging
