@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pipeline.knowledge.passages import LABEL
-from pipeline.knowledge.wording import COMMANDS, key, plain, sentences
+from pipeline.knowledge.wording import holds_a_command, key, plain, sentences
 from pipeline.output.wording import either
 from pipeline.retrieval.words import FUNCTION_WORDS, name_words
 from schemas.knowledge import Passage
@@ -27,6 +27,8 @@ _SAYS = re.compile(
 )
 _OF_A_RULE = frozenset("source destination src dst target all any other same every each".split())
 """A runbook's "Destination port: 443" defines nothing."""
+_OF_AN_INCIDENT = frozenset("problem issue cause culprit symptom fix answer result default exception example".split())
+"""Nor does its "The problem is the proxy"."""
 _WE_MEAN = re.compile(r"(?:by|when we say) (?P<term>[^,;:]{2,70}?),? we mean (?P<body>.*)(?P<before>)", re.IGNORECASE)
 _HERE = re.compile(r"here|for our purposes|(?:in|throughout) this \w+|as a reminder|for reference|note", re.IGNORECASE)
 _ARTICLE = re.compile(r"(?:(?:the|our|an?) )?(?:(?:term|phrase) (?=[\"“']))?", re.IGNORECASE)
@@ -93,9 +95,14 @@ class Documents:
         label = LABEL.match(passage.text)
         term = plain(f"{label['bold'] or label['plain']}{label['aside'] or ''}") if label else ""
         if label and not _SAYS.fullmatch(f"{term} ") and _is_a_term(_bare(_OTHER_NAME.sub("", term).partition("(")[0])):
-            yield from _entry(term, _with_items(passage.text[label.end() :], children), passage, children)
-            return
-        said = sentences(plain(passage.text))
+            body = passage.text[label.end() :]
+            if re.fullmatch(r"(?:\n[\w.:/-]+){2,}", body):
+                body = ", ".join(body.split())
+            yield from _entry(term, _with_items(body, children), passage, children)
+            # Its other sentences may define terms of their own.
+            said = [sentence for sentence in sentences(plain(body))[1:] if not _OTHER_NAME.search(sentence)]
+        else:
+            said = sentences(plain(passage.text))
         for sentence in said:
             items = children if sentence is said[-1] else []
             yield from _in_a_sentence(sentence, passage, items) if len(sentence) < _LONGEST_SENTENCE else ()
@@ -201,6 +208,8 @@ def _bare(term: str) -> str:
 
 def _is_a_term(term: str) -> bool:
     words = name_words(term)
-    if not 0 < len(words) <= MAX_TERM_WORDS or not re.fullmatch(r"[\w &/'’+-]+", term) or COMMANDS.search(term.lower()):
+    if not 0 < len(words) <= MAX_TERM_WORDS or not re.fullmatch(r"[\w &/'’+-]+", term) or holds_a_command(term):
+        return False
+    if key(term) in _OF_AN_INCIDENT:
         return False
     return words[0] not in FUNCTION_WORDS - {"off", "out", "on", "it"} | _OF_A_RULE and words[-1] not in FUNCTION_WORDS

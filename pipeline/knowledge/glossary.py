@@ -31,6 +31,8 @@ _CATEGORIES = frozenset(
 """Words that end in one of these are meant as a term, however they are defined."""
 _ASKED_FOR = frozenset("priority access address bandwidth".split())
 """ "High priority" keeps its own sense."""
+_A_DAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)")
+_OWN_AMOUNT = re.compile(r"[^.;!?]*?\d ?(?:[kmgt](?:b|eg|ig)|%)", re.IGNORECASE)
 
 documents_of = lru_cache(maxsize=2)(Documents)
 """Kept, so that a new lesson doesn't cause the documents to be gone through again."""
@@ -46,7 +48,7 @@ class Glossary:
         self.definitions: dict[str, list[Definition]] = defaultdict(list)
         for found in documents.definitions:
             # "The till box (also called fare-server)"
-            if found.synonym and self._is_a_name(found.term) and not wording.COMMANDS.search(found.body.lower()):
+            if found.synonym and self._is_a_name(found.term) and not wording.holds_a_command(found.body):
                 found = found._replace(term=found.body, body=found.term)
             if key(found.term):
                 self.definitions[key(found.term)].append(found)
@@ -79,6 +81,7 @@ class Glossary:
                     or name not in self.definitions
                     or name in within
                     or not _stands_alone(text, start, end)
+                    or _sets_a_limit(text, start, end)
                 ):
                     continue
                 named = self._retriever.names_in(text)
@@ -107,7 +110,11 @@ class Glossary:
         if term.meaning is None:
             # A glossary says much about the inventory's entries, and none of it may stop them being used.
             plain_words = not alone.mentions and (term.choices or not all(found.loose for found in definitions))
-            return term if plain_words or (own and own.kind is term.kind is Kind.WINDOW) else None
+            if own and own.kind is Kind.SERVICE and any(self._gives_another_port(own, body) for _, body in bodies):
+                return term._replace(kind=own.kind, own=str(own.value).strip('"'))
+            # "DNS servers", with addresses in doubt, must not fall back to the protocol.
+            valued = not own and (term.choices or any(body.mentions and not found.loose for found, body in bodies))
+            return term if plain_words or valued or (own and own.kind is term.kind is Kind.WINDOW) else None
         if own and self._says_the_same(own, term.meaning, all(found.loose for found in definitions)):
             return None
         if not own:
@@ -163,6 +170,15 @@ class Glossary:
     def _is_a_name(self, words: str) -> bool:
         return any(match.end - match.start == len(words) for match in self._retriever.names_in(words))
 
+    def _gives_another_port(self, own: Mention, body: GroundedIntent) -> bool:
+        usual = extent_of(own.kind, str(own.value), self._retriever.names)
+        if body.text.rstrip(".").isdigit():
+            body = self._plainly(f"port {body.text}")
+        literals = (m for m in body.mentions if m.kind is own.kind and not m.entry)
+        ports = (_on_both(m.value or m.choices[0]) for m in literals if m.value or m.choices)
+        given = (extent_of(own.kind, port, self._retriever.names) for port in ports)
+        return any(not usual.covers(port) and not port.covers(usual) for port in given)
+
     def _says_the_same(self, own: Mention, meaning: Meaning, loose: bool) -> bool:
         """ "Pursers are ship crew" and "pursers are 9-5" tell something about the pursers, and define nothing."""
         if own.kind is not meaning.kind:
@@ -170,13 +186,21 @@ class Glossary:
         if own.value == meaning.value or own.kind not in (Kind.ENDPOINT, Kind.SERVICE):
             return own.value == meaning.value
         one, other = (extent_of(own.kind, str(value), self._retriever.names) for value in (own.value, meaning.value))
+        # "DNS: udp/53" leaves out a transport, and is still DNS.
+        if own.kind is Kind.SERVICE and one.covers(other):
+            return extent_of(own.kind, _on_both(meaning.value), self._retriever.names).covers(one)
         return other.covers(one) and (loose or one.covers(other))
 
 
+def _on_both(ports: str) -> str:
+    return re.sub(r"\b(?:tcp|udp)/([\d-]+)", r"tcp/\1, udp/\1", ports)
+
+
 def _redefines_days(definitions: Sequence[Definition]) -> bool:
-    """ "Weekend: Friday and Saturday" does. "Weekend: 10:00-14:00" is a line of a timetable."""
+    """ "Weekend: Friday 18:00 to Monday 06:00" may. "Weekend: 10:00-14:00" is a line of a timetable."""
+    bodies = [found.body.lower() for found in definitions]
     of_the_week = re.match(r"week|work|business", definitions[0].term, re.IGNORECASE)
-    return bool(of_the_week) and not all(re.search(r"\d|closed", found.body.lower()) for found in definitions)
+    return bool(of_the_week) and any(_A_DAY.search(body) or not re.search(r"\d|closed", body) for body in bodies)
 
 
 def _may_be_defined(term: Term, bodies: Sequence[tuple[Definition, GroundedIntent]], alone: GroundedIntent) -> bool:
@@ -199,6 +223,12 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
     """Not a part of "non-gold tier" or "gold tier-2", nor two words with a stop between."""
     joined_on = re.search(r"\w[-_]?$", text[max(start - 2, 0) : start]) or re.match(r"[-_]?\w", text[end : end + 2])
     return not joined_on and not re.search(r"[,;:.!?()]", text[start:end])
+
+
+def _sets_a_limit(text: str, start: int, end: int) -> bool:
+    """ "Rate limit the guests" and "the rate limit of 5 Mbps" don't refer to a term."""
+    refers = re.search(r"(?i)\b(?:the|our) +$", text[max(start - 10, 0) : start])
+    return bool(wording.A_LIMIT.search(text[start:end]) and (not refers or _OWN_AMOUNT.match(text, end)))
 
 
 def _cited(definition: Definition) -> Passage:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pipeline.knowledge.times import windows_of
+from pipeline.knowledge.wording import A_LIMIT
 from pipeline.output.wording import either
 from schemas.mention import OR, Kind, Mention
 from schemas.messages import GroundedIntent
@@ -78,6 +79,8 @@ def meaning_of(term: str, body: GroundedIntent) -> Meaning:
     kind = mentions[0].kind
     if kind not in (*NAMED, *AMOUNTS, Kind.WINDOW) or any(mention.kind is not kind for mention in mentions):
         raise DoubtError("is not just one time, one amount or one list of names")
+    if A_LIMIT.search(term) and kind not in AMOUNTS:
+        raise DoubtError("gives no amount")
     skeleton = _skeleton(body)
     if kind is Kind.WINDOW:
         _nothing_left(re.sub(_IDLE_BY_TIMES, "", skeleton))
@@ -89,7 +92,7 @@ def meaning_of(term: str, body: GroundedIntent) -> Meaning:
         return Meaning(kind, value, entry=any(mention.entry for mention in mentions))
     if len(mentions) > 1:
         raise DoubtError("has more than one amount")
-    return _amount(term.lower(), mentions[0], skeleton)
+    return _amount(term.lower(), mentions[0], skeleton + " at most" * bool(A_LIMIT.search(term)))
 
 
 def _skeleton(body: GroundedIntent) -> str:

@@ -19,6 +19,11 @@ _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-:| ]+")
 _ITEM = re.compile(r"(?:[-*+•–]|\d{1,3}[.)])\s+")
 _BOLD_LINE = re.compile(r"\*\*([^*]{1,80})\*\*")
+_STATES_A_TERM = re.compile(
+    r"(?!(?:This|That|These|Those|It|They)\b)(?=[A-Z])(?:The |Our )?+[\w-]+"
+    r"(?:(?: [\w-]+){0,5} (?:means?|refers? to) |(?: [\w-]+){1,5} (?:is|are) .{0,20}(?:\d|day\b))"
+)
+"""On the line after an entry, this is the next one."""
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"))
 _LOWEST_HEADING = 7
 _LABEL_WORDS = 10
@@ -94,6 +99,9 @@ def _opened(number: int, written: str, following: str, before: _Block | None) ->
         return _Block(number, _Form.ITEM, [line[item.end() :]], indent)
     label = LABEL.match(line)
     labelled = label is not None and len(label[0].split()) <= _LABEL_WORDS
+    if before and before.form is _Form.PARAGRAPH and not before.lines[-1].endswith((":", ",", "**")):
+        opening = LABEL.match(before.lines[0]) or _STATES_A_TERM.match(before.lines[0])
+        labelled |= bool(opening and _STATES_A_TERM.match(line))
     if before and before.form in (_Form.ITEM, _Form.PARAGRAPH) and (not labelled or indent > before.depth):
         return None
     if _UNDERLINE.fullmatch(following.strip()) and not re.search(r"[:\d]|\.$", line):

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from pipeline.knowledge import wording
 from pipeline.knowledge.definitions import Definition, Documents
-from pipeline.knowledge.meanings import NAMED
+from pipeline.knowledge.meanings import NAMED, DoubtError, meaning_of
 from pipeline.knowledge.passages import LABEL
 from pipeline.knowledge.wording import key, plain, sentences
 from pipeline.output.wording import either
@@ -37,7 +37,7 @@ class Surroundings:
         self._ground = lru_cache(maxsize=1024)(ground)
 
     def qualifier(self, definition: Definition, kind: Kind) -> Qualifier | None:
-        finders = (self._in_its_entry, self._above, self._beside, self._elsewhere, self._over_the_file)
+        finders = (self._in_its_entry, self._continued, self._above, self._beside, self._elsewhere, self._over_the_file)
         return next((found for finder in finders for found in finder(definition, kind)), None)
 
     def _in_its_entry(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
@@ -46,6 +46,21 @@ class Surroundings:
             harmless = wording.POINTS_ELSEWHERE.match(said) and not wording.HEDGES.search(said)
             if said.strip(" .") and (not harmless or wording.NARROWS.search(said)):
                 yield definition.passage, sentence
+
+    def _continued(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
+        """More of a list: further down its section, in a row with no term, or alone in the next passage."""
+        passage = definition.passage
+        if kind not in NAMED:
+            return
+        for other in self._below(passage) if passage.text.startswith("#") else ():
+            written_out = any(m.kind is kind and not m.entry for m in self._ground(plain(other.text)).mentions)
+            if other not in definition.parts and (written_out or self._is_a_bare_list(plain(other.text), kind)):
+                yield other, plain(other.text)
+        siblings = self._documents.siblings(passage)
+        at = bisect_left(siblings, passage.line, key=lambda sibling: sibling.line)
+        for other in siblings[at + 1 : at + 2]:
+            if re.match(r"\|\s*\|.*\w", other.text) or self._is_a_bare_list(plain(other.text), kind):
+                yield other, plain(other.text)
 
     def _above(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
         passage = definition.passage
@@ -139,6 +154,12 @@ class Surroundings:
         if (use := _pattern(definition.term).search(sentence)) and _MERELY_USED.search(sentence[: use.start()].lower()):
             return bool(_CHANGES_ITS_EXTENT.search(said.lower()))
         return kind in self._kinds(said) and (kind not in NAMED or bool(wording.HEDGES.search(said.lower())))
+
+    def _is_a_bare_list(self, sentence: str, kind: Kind) -> bool:
+        try:
+            return meaning_of("", self._ground(sentence)).kind is kind
+        except DoubtError:
+            return False
 
     def _elsewhere(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
         """Sentences about the term, anywhere: "In August, business hours end at 15:00"."""

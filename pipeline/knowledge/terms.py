@@ -41,6 +41,9 @@ _BEFORE_AN_AMOUNT = re.compile(
     either("giv* gets? grant* appl* assign* us(?:e|es|ing) ha(?:s|ve) needs? ensure than every* most least")
     + f"|{_SIGNS}|{'|'.join(METRICS)}"
 )
+_A_CEILING = either("limit* cap caps capp* throttl* restrict* max* at_most up_to no_more_than quota")
+_A_FLOOR = either("reserv* guarante* min minimum at_least no_less_than")
+_AGAINST = {"at most": _A_FLOOR, "a guaranteed": _A_CEILING, "at least": _A_CEILING}
 _SHARES = {"per user": either("total shared? combined aggregate together overall"), "in total": either("each per")}
 
 
@@ -105,6 +108,9 @@ def _described(text: str, uses: Sequence[Use], *, in_an_intent: bool) -> tuple[s
             before, after = _descriptors(meaning, sentence, signed)
             if meaning.share and re.search(_SHARES[meaning.share], sentence):
                 use, before, after = use.doubted(f"gives {meaning}, and the intent shares it otherwise"), "", ""
+            elif signed and _turns_round(meaning, seen[-200:], rest):
+                doubt = f"gives {meaning}, and the intent bounds it the other way"
+                use, before, after = use.doubted(doubt, meaning._replace(bound="")), "", ""
             elif in_an_intent and meaning.kind is Kind.RATE and not (signed or meaning.bound):
                 bounded = (meaning._replace(bound=bound) for bound in ("at most", "a guaranteed"))
                 use, before, after = use.doubted("doesn't say whether it is a limit or a guarantee", *bounded), "", ""
@@ -116,8 +122,15 @@ def _described(text: str, uses: Sequence[Use], *, in_an_intent: bool) -> tuple[s
     return written + text[done:], moved
 
 
+def _turns_round(meaning: Meaning, before: str, after: str) -> bool:
+    """To be limited to a guaranteed tier may mean its figure as a ceiling, or that tier and no better one."""
+    ahead = _SIGN_AHEAD.match(after)
+    signs = re.findall(f"{_A_CEILING}|{_A_FLOOR}", before + (ahead[0] if ahead else ""))
+    return bool(signs and meaning.bound in _AGAINST and re.fullmatch(_AGAINST[meaning.bound], signs[-1]))
+
+
 def _descriptors(meaning: Meaning, sentence: str, signed: bool) -> tuple[str, str]:
-    """The intent's own verb decides between a limit and a guarantee. A passage never overrules it."""
+    """The intent's own verb decides between a limit and a guarantee. A passage only fills in for it."""
     before = [meaning.metric * (meaning.metric not in sentence), meaning.bound * (not signed)]
     after = [meaning.period, meaning.share]
     return "".join(f"{word} " for word in before if word), "".join(f" {word}" for word in after if word)

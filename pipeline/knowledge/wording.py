@@ -47,11 +47,13 @@ OF_THE_WHOLE_FILE = re.compile(
     either(r"(?:all|these)_(?:\w+_)?(?:times|hours|rates|definitions|terms|values|figures) times_(?:are|in|below|here)")
     + r"|\btime ?zone\b|^status ?:|\bthis (?:runbook|document|page|glossary|guide|file) (?:is|was|has|applies|only)\b"
 )
-COMMANDS = any_of(
+_COMMANDS = any_of(
     """allow* permit* block* deny denied drop* limit* cap caps capped throttl* reserv* guarante* route routed
     (?:de)?prioriti* ensure remove* not no never except* only unless without max maximum min minimum"""
 )
 """No term may hold one, or a passage could take a verb or a "not" out of an intent."""
+A_LIMIT = re.compile(r"(?<=\w )(?:cap|limit)s?$", re.IGNORECASE)
+"""In "guest cap" it is a noun. Such a term counts only after an article, and only as an amount."""
 
 _SENTENCE_BREAK = re.compile(
     r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\ba\.k\.a\.)(?<![ap]\.m\.) (?=[\"“]?\w)"
@@ -68,6 +70,10 @@ def plain(text: str) -> str:
 
 def sentences(text: str) -> list[str]:
     return _SENTENCE_BREAK.split(text) if text else []
+
+
+def holds_a_command(term: str) -> bool:
+    return bool(_COMMANDS.search(A_LIMIT.sub("", term).lower()))
 
 
 def key(term: str) -> str:

@@ -13,7 +13,7 @@ POLICIES = {
         "deny ssh during mon-fri 00:00-08:00\ndeny ssh during mon-fri 18:00-24:00\ndeny ssh during sat-sun"
     ),
     "Give the pursers gold tier": "reserve any for pursers min 100 Mbps",
-    "Limit passengers to the premium plan": "limit any for passengers max 100 Mbps",
+    "Guarantee deckhands the premium plan": "reserve any for deckhands min 100 Mbps",
     "Put passengers on the bronze tier": "limit any for passengers max 5 Mbps per host",
     "Allow admin tools from pursers to the back office during the maintenance window": (
         "allow ssh, rdp from pursers to fare-server, manifest-db during sun 02:00-05:00"
@@ -23,6 +23,7 @@ POLICIES = {
     "Give the pursers golden tier": None,
     "Block SSH outside extended business hours": None,
     "Limit passengers to the silver tier": None,
+    "Limit passengers to the premium plan": None,
 }
 
 
@@ -39,7 +40,7 @@ def test_terms_are_translated_or_asked_about_and_always_cited(eni, folder, tmp_p
     output = eni("translate", "--file", "-", *flags, input="\n".join(POLICIES)).stdout
     results = [json.loads(line) for line in output.splitlines()]
     assert {result["text"]: result["policy"] for result in results} == POLICIES
-    assert [result["status"] for result in results] == ["accepted"] * 5 + ["needs_clarification"] * 5
+    assert [result["status"] for result in results] == ["accepted"] * 5 + ["needs_clarification"] * 6
     assert all(result["citations"] for result in results)
     assert results[0]["citations"] == [
         {
