@@ -13,7 +13,9 @@ from pipeline.output.reading import Reading
 from pipeline.output.verifier import doubt
 from pipeline.prompting.handles import HANDLE
 from pipeline.prompting.marking import marked_text
+from pipeline.prompting.site_verbs import as_typed, is_rare
 from pipeline.retrieval.parts import whole
+from pipeline.retrieval.vocabulary import is_request_word
 from pipeline.retrieval.words import fold
 from pipeline.tuning.scoring import meaning
 from schemas.diagnostic import InputError
@@ -35,6 +37,9 @@ class Precedents:
         grounded = self._library.ground(intent)
         if not grounded.parts or not self._examples:
             return grounded
+        # The library looks for examples where a word is unknown. A rare verb isn't, and an example may still teach it.
+        if not grounded.examples and any(word.startswith(self._rare_verbs) for word in _words(grounded.text)):
+            grounded = grounded.model_copy(update={"examples": self._library.shots(grounded.text)})
         wording = _wording(grounded)
         wanted = _words(HANDLE.sub("", wording))
         alike = islice((example for words, example in self._examples if wanted <= words), _MOST_COMPARED)
@@ -42,6 +47,11 @@ class Precedents:
             if shot and shot.marked == wording:
                 return grounded.model_copy(update={"examples": tuple(dict.fromkeys((shot, *grounded.examples)))})
         return grounded
+
+    @cached_property
+    def _rare_verbs(self) -> tuple[str, ...]:
+        openings = (re.match(r"\s*(?:please )?([a-z]{3,})", fold(one.text)) for one in self._library.examples)
+        return tuple({found[1] for found in openings if found and is_request_word(found[1]) and is_rare(found[1])})
 
     @cached_property
     def _examples(self) -> list[tuple[frozenset[str], Example]]:
@@ -70,7 +80,7 @@ def _approved(grounded: GroundedIntent) -> str | None:
 
 
 def _wording(grounded: GroundedIntent) -> str:
-    return marked_text(grounded, whole(grounded.text)[0])
+    return marked_text(as_typed(grounded), whole(grounded.text)[0])
 
 
 def _words(text: str) -> frozenset[str]:

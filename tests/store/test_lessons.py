@@ -8,6 +8,8 @@ from schemas.knowledge import Alias
 from schemas.messages import Example
 from schemas.submissions import Submission
 from tests.service.conftest import key_of
+from workers.cli import alias_offers
+from workers.store import lessons
 
 CLERKS = Alias(words="quillmen", name="pursers")
 ASKED, MEANT = "Block ssh from the quillmen", "deny ssh from pursers"
@@ -119,11 +121,24 @@ def test_lessons_are_for_approvers_to_see_and_forget(desk, refusal):
     ("flags", "typed", "is_aliased"),
     [((), "y\ny\n", True), ((), "y\n\n", False), ((), "y\n", False), (("--alias", "Quillmen"), "y\n", True)],
 )
-def test_the_command_aliases_on_a_yes_or_a_flag(desk, eni, flags, typed, is_aliased):
+def test_the_command_aliases_on_a_yes_or_a_flag(desk, eni, monkeypatch, flags, typed, is_aliased):
+    monkeypatch.setattr(alias_offers, "_is_attended", lambda: True)
     answered(desk)
     result = eni("policy", "approve", 1, *flags, input=typed, env={"ENI_API_KEY": key_of("cy")})
     assert (result.exit_code, desk.rules(), CLERKS in taught(desk)) == (0, [MEANT], is_aliased)
     assert ('Read "quillmen" as pursers from now on?' in result.stderr) == (not flags)
+
+
+def test_a_script_that_says_yes_to_everything_agrees_to_no_alias(desk, eni):
+    answered(desk)
+    result = eni("policy", "approve", 1, input="y\n" * 9, env={"ENI_API_KEY": key_of("cy")})
+    assert (result.exit_code, desk.rules(), CLERKS in taught(desk)) == (0, [MEANT], False)
+
+
+def test_lessons_are_offered_only_if_there_is_room_for_all_of_them(desk, monkeypatch):
+    monkeypatch.setattr(lessons, "MAX_LESSONS", 1)
+    review = answered(desk)
+    assert ("no room" in review.preview.teaching.note, desk.approve(review).taught) == (True, ())
 
 
 def test_the_command_lists_exports_and_forgets_lessons(desk, eni):

@@ -65,6 +65,9 @@ def test_a_correction_of_how_it_was_read_is_an_example(teach, text, draft, polic
         (CAP, f"{CAPPED} during sun", CAPPED),
         (CAP, f"{CAPPED} during sun", "limit any for passengers max 5 Mbps during sun"),
         (CAP, f"{CAPPED} during sun", f"{CAPPED} per host during sun"),
+        (CAP, f"{CAPPED} during sun", "reserve any for passengers, pursers min 5 Mbps during sun"),
+        ("Please prioritise the pursers", "prioritize any for pursers", "deprioritize any for pursers"),
+        ("Block ssh for the pursers", "deny ssh from pursers", "deprioritize ssh for pursers"),
         (SSH, DENIED, "deny ssh from deckhands to fare-server"),
         (SSH, DENIED, "deny ssh from pursers to manifest-db"),
         (SSH, DENIED, "deny ssh from pursers"),
@@ -103,3 +106,8 @@ def test_only_an_answer_that_explains_a_verb_leaves_the_words_as_typed_in_the_ex
 def test_an_address_or_an_amount_in_an_answer_is_no_alias(teach):
     assert teach("Block ssh from the clerks", "deny ssh from 10.9.0.0/16", clerks="10.9.0.0/16").aliases == ()
     assert teach("Cap the pursers at lots", "limit any for pursers max 5 Mbps", lots="5 Mbps").aliases == ()
+
+
+@pytest.mark.parametrize("words", ["everyone", "all users", "others", "those people"])
+def test_everyday_words_are_never_offered_as_an_alias(teach, words):
+    assert teach(f"Block ssh from {words}", "deny ssh from pursers", **{words: "pursers"}).aliases == ()

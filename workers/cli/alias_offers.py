@@ -1,5 +1,6 @@
 """The aliases that an approver agrees to at the command line: by flag, or by a plain yes to each."""
 
+import sys
 from collections.abc import Sequence
 
 import click
@@ -21,14 +22,19 @@ def named(review: Review, phrases: Sequence[str]) -> list[Alias]:
 
 
 def asked_for(review: Review, agreed: Sequence[Alias]) -> list[Alias]:
-    return [alias for alias in _offers(review) if alias not in agreed and _confirms(alias)]
+    """Only at a terminal. A script's `yes` is for the plan, and its next line may be for another command."""
+    return [alias for alias in _offers(review) if alias not in agreed and _is_attended() and _confirms(alias)]
+
+
+def _is_attended() -> bool:
+    return sys.stdin.isatty()
 
 
 def _confirms(alias: Alias) -> bool:
     try:
         return click.confirm(printable(f'Read "{alias.words}" as {alias.name} from now on?'), err=True)
     except click.Abort as abort:
-        # A script that pipes one "y" in has answered for the plan only.
+        # Ctrl-D declines the alias, and not the plan.
         if isinstance(abort.__context__, EOFError):
             return False
         raise

@@ -19,8 +19,9 @@ def offered(store: Store, known: Provenance, change: Change) -> Teaching | None:
     if any(one.took_offer for one in corrections) or (corrections and takes_offer(store, corrections[-1].was, policy)):
         return Teaching(note="The correction takes the plan's offer, which depends on the rules in force.")
     found = teaching(origin, corrections[0].was if corrections else policy, policy, store.in_force().names)
-    if found and store.redis.xlen(store.keys.lessons) >= MAX_LESSONS <= len(knowledge.lessons(store.ledger)):
-        return Teaching(note=f"There are {MAX_LESSONS:,} lessons, which is the limit.")
+    most = MAX_LESSONS - (bool(found.example) + len(found.aliases) if found else 0)
+    if found and store.redis.xlen(store.keys.lessons) > most and len(knowledge.lessons(store.ledger)) > most:
+        return Teaching(note=f"There is no room: there can be {MAX_LESSONS:,} lessons.")
     return found
 
 

@@ -7,9 +7,10 @@ from pipeline.knowledge.shots import UnusableExampleError, Worked, in_handles
 from pipeline.language.names import Names
 from pipeline.language.printer import quote
 from pipeline.output.verifier import judge
+from pipeline.prompting.site_verbs import is_rare
 from pipeline.retrieval.answers import AMOUNT, INTENT, with_answers
 from pipeline.retrieval.vocabulary import is_request_word
-from pipeline.retrieval.words import name_words, tokens, units
+from pipeline.retrieval.words import name_words, singular, tokens, units
 from pipeline.tuning.scoring import meaning
 from schemas.knowledge import MAX_ALIAS_CHARACTERS, Alias
 from schemas.mention import Kind, Mention
@@ -22,6 +23,7 @@ _A_VERB = re.compile(
     r"allow|permit|block|deny|drop|limit|cap|throttle|reserve|guarantee|(?:de)?prioriti[sz]e|route|ensure|notify|remove",
     re.IGNORECASE,
 )
+_ACTIONS = {"block": "deny", "permit": "allow", "cap": "limit", "throttle": "limit", "guarantee": "reserve"}
 _ARTICLE = re.compile(r"^(?:the|our|an?) ", re.IGNORECASE)
 _NAME = re.compile(r'"(?:[^"\\]|\\.)*"|[^\s(),]+')
 
@@ -38,6 +40,8 @@ def teaching(origin: Origin, draft: str, policy: str, names: Names) -> Teaching 
     aliases = tuple(dict.fromkeys(filter(None, (_alias(words, value, policy, names) for words, value in meant))))
     try:
         corrected = _worked(origin, policy, names)
+        if _overrules_a_plain_verb(origin.grounded_text, draft, policy):
+            raise UnusableExampleError("its policy does something other than its verb says")
         if is_corrected and _objections(corrected) - _forgiven(origin, draft, names):
             raise UnusableExampleError("its policy leaves out or goes against a part of its text")
     except UnusableExampleError as error:
@@ -45,6 +49,15 @@ def teaching(origin: Origin, draft: str, policy: str, names: Names) -> Teaching 
     # Any other answer may have taken a condition out, or put a name in, which the words as typed must not come to mean.
     others = {asked: said for asked, said in origin.answers.items() if not _is_for_a_verb(origin.text, asked, said)}
     return Teaching(example=Example(text=with_answers(origin.text, others), policy=policy.strip()), aliases=aliases)
+
+
+def _overrules_a_plain_verb(text: str, draft: str, policy: str) -> bool:
+    """Whether the intent opens with a verb that the draft took at its word, and the correction has no such rule."""
+    verb = next((token.word for token in tokens(text) if token.word != "please"), "").replace(
+        "prioritise", "prioritize"
+    )
+    rule = re.compile(rf"^\s*{re.escape(_ACTIONS.get(verb, verb))}\b", re.IGNORECASE | re.MULTILINE)
+    return bool(_A_VERB.fullmatch(verb) and rule.search(draft) and not rule.search(policy))
 
 
 def _is_for_a_verb(text: str, asked: str, said: str) -> bool:
@@ -100,7 +113,7 @@ def _relinked(spans: list[tuple[str, Span]], draft: str, policy: str) -> Iterato
 
 
 def _alias(words: str, value: str, policy: str, names: Names) -> Alias | None:
-    """Never for an address or an amount, nor for words that already name an entry."""
+    """Never for an address or an amount, nor for everyday words or those that already name an entry."""
     words, entry = _bare(words), names.find(value.strip('"'))
     if entry is None or not {value, quote(entry.name)} & {*_NAME.findall(policy)}:
         return None
@@ -108,6 +121,9 @@ def _alias(words: str, value: str, policy: str, names: Names) -> Alias | None:
     forms = (name_words(words), units(name_words(words)))
     spellings = {words, *(f"{gap.join(form)}{plural}" for form in forms for gap in " -_" for plural in ("", "s"))}
     if not is_phrase or re.search(r"[/:]", words) or any(map(names.find, spellings)):
+        return None
+    # As an alias, "everyone" would narrow every later rule that has it, and nobody would be asked.
+    if not any(is_rare(singular(word)) and is_rare(word) for word in name_words(words)):
         return None
     return Alias(words=words, name=entry.name)
 
