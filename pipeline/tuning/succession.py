@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,7 +78,11 @@ def _install(work: Path, out: Path) -> None:
         _copy(work, out)
     except OSError as error:
         raise _unwritable(error, f"The model is in {work}. The same command tries again, with no training.") from None
-    shutil.rmtree(work)
+    # A folder of that name may have been there before, with somebody's own files in it.
+    for name in _FILES:
+        (work / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        work.rmdir()
 
 
 def _copy(source: Path, target: Path) -> None:

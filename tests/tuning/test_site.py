@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from pipeline.inference.identity import model_id
-from pipeline.settings import SHIPPED_ADAPTER
+from pipeline.settings import SHIPPED_ADAPTER, Settings
 from pipeline.tuning import comparison, examples, succession, training
 from pipeline.tuning.comparison import shortfalls
 from pipeline.tuning.scoring import Score
@@ -101,6 +101,15 @@ def test_the_command_resumes_beside_its_folder_and_in_it(eni, tmp_path, monkeypa
     monkeypatch.setattr(succession, "shortfalls", lambda *_: ())
     assert (eni(*command).exit_code, len(taken)) == (0, 3)
     assert json.loads((out / "training.json").read_text())["step"] == 2
+
+
+def test_installing_a_model_deletes_no_other_file_of_the_candidates_folder(tmp_path, monkeypatch):
+    out = tmp_path / "site"
+    work = shutil.copytree(SHIPPED_ADAPTER, succession.candidate_folder(out))
+    (work / "notes.txt").write_text("mine")
+    monkeypatch.setattr(succession, "train", lambda *_: None)
+    succession.tune(training.Recipe(1), out, Settings(), print)
+    assert (model_id(out), (work / "notes.txt").read_text()) == (model_id(SHIPPED_ADAPTER), "mine")
 
 
 def test_each_set_is_held_to_the_tolerance_and_to_no_more_wrong_answers():

@@ -123,6 +123,8 @@ def _print_scores(outcome: "Outcome") -> None:
         click.echo(printable(f"{title}\n  before: {outcome.before[title]}\n  after:  {after}"))
     if outcome.incumbent:
         click.echo(f"Before is the adapter in {outcome.incumbent}.")
+    else:
+        click.echo("It replaces no model and started from none, so it was not scored. `eni eval` measures it.")
     for shortfall in outcome.shortfalls:
         click.echo(printable(shortfall))
 
