@@ -126,6 +126,12 @@ _MISREADINGS: tuple[Sign, ...] = (
         r"^(?!.*\b(?:giv|grant|assign|offer|appl)).*S\d+ (?:traffic )?(?:to|towards) (?:the )?(E\d+)",
         r"\A(?:de)?prioritize S\d+ for {0}\b.*\Z",
     ),
+    (
+        "may keep people away from a place",
+        either("block ban bar deny stop keep prevent")
+        + r" (?:every(?:one|body)|any(?:one|body)|people|(?:all )?(?:the )?users) (?:\w+ )?from (?:the )?(E\d+)",
+        r"(?m)^deny any from {0}(?: during.*)?$",
+    ),
     ("thins traffic out", r"\bevery other S\d", _ANY_DRAFT),
     ("doesn't say how much access", r"\b(?:limited|partial|restricted|some) access\b", r"\Aallow any.*\Z"),
     ("pairs its lists", r"\brespectively\b", r"\A.*\Z"),

@@ -128,6 +128,7 @@ def test_nothing_is_accepted_with_words_left_unread(verdict, text, answer):
         ("Let curators reach Coins and block FTP from that host", "allow any from E1 to E2; deny S1 from E1 to E2"),
         ("Coins: allow SSH from it to Textiles and FTP to it", "allow S1 from E1 to E2; allow S2 from E1 to E2"),
         ("Allow SSH for curators; block Textiles entirely", "allow S1 from E1; deny S1 from E2"),
+        ("Block everyone from Coins", "deny any from E1"),
         ("Prioritise SSH to curators", "prioritize S1 for E1"),
         ("Let curators use SSH to Coins, up to 5 Mbps", "limit S1 from E1 to E2 max R1"),
         (
