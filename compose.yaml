@@ -147,7 +147,7 @@ services:
     user: "2000:0"
     entrypoint: [sh, /var/lib/eni/vllm.sh]
     # The model is small, so several replicas fit on one GPU.
-    command: [--gpu-memory-utilization, "${ENI_VLLM_GPU_SHARE:-0.2}"]
+    command: [--no-enforce-eager, --gpu-memory-utilization, "${ENI_VLLM_GPU_SHARE:-0.2}"]
     environment:
       VLLM_API_KEY: ${ENI_VLLM_API_KEY:?run sh deploy/secrets.sh > .env}
       HF_HUB_OFFLINE: "1"
@@ -172,7 +172,7 @@ services:
     image: vllm/vllm-openai:v0.32.0
     user: "2000:0"
     entrypoint: [sh, /var/lib/eni/general.sh]
-    command: [--gpu-memory-utilization, "${ENI_GENERAL_GPU_SHARE:-0.7}"]
+    command: [--no-enforce-eager, --gpu-memory-utilization, "${ENI_GENERAL_GPU_SHARE:-0.7}"]
     environment:
       VLLM_API_KEY: ${ENI_VLLM_API_KEY:?run sh deploy/secrets.sh > .env}
       HF_HOME: /var/lib/eni/general

@@ -7,7 +7,9 @@ import click
 from benchmarks.features import small_file_seconds
 from benchmarks.linking import milliseconds_an_intent
 from benchmarks.service.queues import beside_a_bare_chain
-from benchmarks.speed import chart, ours, same_model, usual
+from benchmarks.speed import chart, ours, same_model, servers, usual
+
+COMPILED = "vLLM, bfloat16, compiled"
 
 
 def row(measure: str, measured: str, target: str, holds: bool) -> None:
@@ -20,9 +22,9 @@ def row(measure: str, measured: str, target: str, holds: bool) -> None:
 def main(picture: Path, sample: int) -> None:
     served, floor = ours.in_process_and_served(), ours.floor()
     own = served.in_process
-    same = {f"vLLM, {dtype}": same_model.on_vllm(dtype) for dtype in ("float32", "bfloat16")}
+    same = {"vLLM, float32": same_model.on_vllm(), COMPILED: same_model.on_vllm(*servers.QUICKEST)}
     same_rates = {name: run.rate for name, run in same.items()} | {"llama.cpp, 8 bits": same_model.on_llamacpp(sample)}
-    larger = {"vLLM, bfloat16": usual.on_vllm(sample), "llama.cpp, 8 bits": usual.on_llamacpp(max(sample // 10, 1))}
+    larger = {COMPILED: usual.on_vllm(sample), "llama.cpp, 8 bits": usual.on_llamacpp(max(sample // 10, 1))}
 
     click.echo("| Measure | Measured | Target | Holds |\n| --- | --- | --- | --- |")
     rival = max(larger.values(), key=lambda run: run.rate)

@@ -8,8 +8,8 @@ from pipeline.inference.converted import merged_folder
 from pipeline.routing import Block
 
 
-def on_vllm(dtype: str) -> work.Run:
-    with servers.vllm("--dtype", dtype) as url:
+def on_vllm(*options: str) -> work.Run:
+    with servers.vllm(*options) as url:
         settings = work.blocks().settings.model_copy(update={"engine": "vllm", "vllm_url": url})
         return work.run(Blocks(settings).load_all(), timed=Block.INFERENCE)
 

@@ -17,6 +17,7 @@ from benchmarks.speed.conversion import write_gguf
 from pipeline.inference.engine import IN_FLIGHT
 
 VLLM_PYTHON = os.environ.get("ENI_TEST_VLLM_PYTHON", ROOT / ".venv-vllm" / "bin" / "python")
+QUICKEST = ("--dtype", "bfloat16", "--no-enforce-eager")
 LLAMA_SERVER = ROOT / "build" / "llama" / "bin" / "llama-server"
 
 

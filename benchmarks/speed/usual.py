@@ -33,7 +33,7 @@ SHOTS = {
 
 
 def on_vllm(count: int) -> work.Run:
-    with servers.vllm("--general", ENI_GENERAL_MODEL=MODEL, VLLM_CPU_KVCACHE_SPACE="4") as url:
+    with servers.vllm("--general", *servers.QUICKEST, ENI_GENERAL_MODEL=MODEL, VLLM_CPU_KVCACHE_SPACE="4") as url:
         return _run(url, count)
 
 

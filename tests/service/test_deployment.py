@@ -161,7 +161,7 @@ def test_the_services_start_from_their_own_commands_and_translate(
         "0.0.0.0": "127.0.0.1",
     }
     extra = {"redis": ["--bind", "127.0.0.1", "--port", redis, "--dir", tmp_path]}
-    extra |= dict.fromkeys(("vllm", "general"), ("--port", vllm))
+    extra |= dict.fromkeys(("vllm", "general"), ("--port", vllm, "--enforce-eager"))
     vllm_python = Path(os.environ.get("ENI_TEST_VLLM_PYTHON", ROOT / ".venv-vllm" / "bin" / "python"))
     monkeypatch.setenv("ENI_GATEWAY_PORT", str(gateway))
 
