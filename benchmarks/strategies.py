@@ -25,7 +25,7 @@ from pipeline.blocks import Blocks
 from pipeline.inference.engine import served_model
 from pipeline.routing import Block
 from pipeline.settings import load_settings
-from pipeline.tuning.scoring import judge, score
+from pipeline.tuning.scoring import Verdict, judge, score
 from schemas.messages import Draft, Drafts, Request, Status, Strategy, Tier
 from workers.cli.evaluate import Case
 from workers.cli.intent_files import read_records
@@ -118,6 +118,9 @@ def measure(names, cases, recorder, minutes, verbose):
             row.judged.append((case, verdict := judge(case, result)))
             row.counts.update(recorder.counts)
             row.counts["asked"] += bool(result.calls)
+            if case.is_clear and result.policy:
+                as_accepted = result.model_copy(update={"status": Status.ACCEPTED})
+                row.counts["drafted"] += judge(case, as_accepted) is Verdict.RIGHT
             if verbose:
                 print(name, case.id, verdict, result.status, result.confidence, repr(result.policy), file=sys.stderr)
         print(f"{number} of {len(cases)}", file=sys.stderr)
@@ -127,8 +130,8 @@ def measure(names, cases, recorder, minutes, verbose):
 
 
 def table(rows):
-    yield "| Row | Translated | Wrongly accepted | Sent to the general model | Calls an intent | Seconds an intent |"
-    yield "| --- | --- | --- | --- | --- | --- |"
+    yield "| Row | Translated | Wrongly accepted | Right drafts | Sent to the general model | Calls | Seconds |"
+    yield "| --- | --- | --- | --- | --- | --- | --- |"
     for name, row in rows.items():
         got, counts = score(row.judged), row.counts
         calls = counts[Tier.TUNED] + counts[Tier.GENERAL]
@@ -136,9 +139,10 @@ def table(rows):
             f"{name} ({counts['replayed']} of {calls} drafts replayed)" if counts["replayed"] else name,
             f"{got.translated / max(got.clear, 1):.0%} ({got.translated} of {got.clear})",
             f"{got.wrongly_accepted / got.cases:.1%} ({got.wrongly_accepted} of {got.cases})",
+            f"{counts['drafted']} of {got.clear}",
             f"{counts['asked']} of {got.cases}",
             f"{calls / got.cases:.2f}",
-            f"{counts['seconds'] / got.cases:.1f}",
+            f"{counts['seconds'] / got.cases:.2f}",
         )
         yield f"| {' | '.join(cells)} |"
 
