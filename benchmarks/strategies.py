@@ -32,8 +32,10 @@ from workers.cli.intent_files import read_records
 
 ALONE = {str(strategy): {"tuned": False, "strategy": strategy, "repairs": 0} for strategy in Strategy}
 ALONE["few-shot+repair"] = {"tuned": False, "strategy": Strategy.FEW_SHOT, "repairs": 1}
-TIERS = {"tuned": {"tuned": True, "general_model": None}, "two-tiers": {"tuned": True}}
-"""The second tier has the strategy and the repairs that the environment sets."""
+TIERS = {
+    "tuned": {"tuned": True, "general_model": None},
+}
+TIERS |= {f"tuned+{name}": ALONE[name] | {"tuned": True} for name in ("few-shot+repair", "chain-of-thought")}
 
 
 @dataclass
@@ -151,7 +153,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--sample", type=int, default=50, help="cases for the rows of the general model alone")
-    parser.add_argument("--tier-sample", type=int, default=300, help="cases for the other two rows, those among them")
+    parser.add_argument("--tier-sample", type=int, default=300, help="cases for the other rows, those among them")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rows", nargs="+", choices=list(ALONE | TIERS), default=list(ALONE | TIERS))
     parser.add_argument("--longest", type=int, default=8000, help="leave out cases of more characters")

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from pipeline.inference.engine import infer, load_engines
+from pipeline.knowledge.precedents import Precedents, held_to_precedent
 from pipeline.language.inventory import load_inventory
 from pipeline.language.names import Names
 from pipeline.output.tiers import decide
@@ -12,7 +13,6 @@ from pipeline.prompting.prompter import Prompter
 from pipeline.routing import Block
 from pipeline.second_tier import with_optional_second_tier
 from pipeline.settings import Settings
-from pipeline.tuning.precedents import Precedents, held_to_precedent
 from schemas.knowledge import Knowledge
 from schemas.messages import Message
 

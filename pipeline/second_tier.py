@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 
+from pipeline.inference.engine import EngineDownError
 from schemas.messages import Drafts, Prompt
 
 log = logging.getLogger(__name__)
@@ -17,6 +18,9 @@ def with_optional_second_tier(infer: Inference) -> Inference:
         try:
             return infer(prompts)
         except Exception as error:
+            if len(prompts) > 1 and not isinstance(error, EngineDownError):
+                half = len(prompts) // 2
+                return [*or_nothing(prompts[:half]), *or_nothing(prompts[half:])]
             log.warning("the second tier was left out: %s", error)
             return [Drafts(prompt=prompt, drafts=(), model="") for prompt in prompts]
 

@@ -51,7 +51,8 @@ class Settings(BaseSettings):
     general_engine: Literal["embedded", "vllm", "llamacpp"] = "vllm"
     general_url: str = Field("http://127.0.0.1:8012", pattern=_URLS, repr=False)
     general_api_key: str | None = Field(None, pattern=_TOKEN, repr=False)
-    general_timeout: float = Field(600, gt=0)
+    general_timeout: float = Field(240, gt=0)
+    """Three tries of it fit in `step_timeout`."""
     tuned: bool = True
     """If not, the general model is the only one."""
     strategy: Strategy = Strategy.FEW_SHOT

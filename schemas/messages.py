@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, FiniteFloat
 
 from schemas.diagnostic import Diagnostic
 from schemas.frozen import Frozen, seldom
@@ -96,7 +96,7 @@ class GroundedIntent(Message):
 
 class Draft(Frozen):
     text: str
-    logprobs: tuple[float, ...]
+    logprobs: tuple[FiniteFloat, ...]
     """Of each token, the end token included, among the tokens that the grammar allowed."""
     complete: bool
     """False if decoding stopped at the token limit."""

@@ -114,6 +114,21 @@ def ledger(redis_url, monkeypatch):
             redis.delete(key)
 
 
+@pytest.fixture
+def knowledge_pin(ledger):
+    """Admits an intent, and gives the version of the knowledge that it was pinned to."""
+    from schemas.submissions import Submission
+    from workers.ledger.admission import Admission, Arrival, ticket_for
+    from workers.ledger.records import lookup
+
+    def pin():
+        submission = Submission(id=uuid4().hex, text="Block ssh")
+        Admission(ledger).admit([Arrival(ticket_for("pin", submission))])
+        return lookup(ledger, "pin", submission.id).pins.knowledge
+
+    return pin
+
+
 @pytest.fixture(scope="session")
 def vllm_url(running):
     python = os.environ.get("ENI_TEST_VLLM_PYTHON", ROOT / ".venv-vllm" / "bin" / "python")

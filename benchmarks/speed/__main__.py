@@ -28,7 +28,7 @@ def main(picture: Path, sample: int) -> None:
 
     click.echo("| Measure | Measured | Target | Holds |\n| --- | --- | --- | --- |")
     rival = max(larger.values(), key=lambda run: run.rate)
-    mine, theirs = own.score(len(rival.results)), rival.score()
+    mine, theirs = own.score(sample), larger[COMPILED].score()
     better = mine.translated > theirs.translated and mine.wrongly_accepted <= theirs.wrongly_accepted
     ratio = own.rate / rival.rate
     measured = f"{ratio:.0f} times ({own.rate:.1f} and {rival.rate:.2f} a second)"

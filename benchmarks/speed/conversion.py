@@ -8,7 +8,7 @@ import numpy as np
 from safetensors import safe_open
 
 
-def write_gguf(folder: Path, path: Path, kind: str = "Q8_0") -> Path:
+def write_gguf(folder: Path, path: Path) -> Path:
     if path.exists():
         return path
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -16,7 +16,7 @@ def write_gguf(folder: Path, path: Path, kind: str = "Q8_0") -> Path:
     writer = gguf.GGUFWriter(path.with_suffix(".part"), "llama")
     _describe(writer, config)
     _add_tokenizer(writer, folder)
-    names, precision = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, 64), gguf.GGMLQuantizationType[kind]
+    names, precision = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, 64), gguf.GGMLQuantizationType.Q8_0
     with safe_open(folder / "model.safetensors", "pt") as weights:
         for name in weights.keys():  # noqa: SIM118 (it is no dict)
             weight, theirs = weights.get_tensor(name).float().numpy(), names.get_name(name, try_suffixes=[".weight"])

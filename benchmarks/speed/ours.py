@@ -1,23 +1,25 @@
 """Our own ways in: the runner, the service and a cold command. And the least that the arithmetic could take."""
 
+import json
 import os
 import statistics
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import InferenceSession, SessionOptions
 from safetensors import safe_open
-from tokenizers import Tokenizer
 
 from benchmarks.service.queues import idle_milliseconds
 from benchmarks.service.rig import ENI, Rig, rig
 from benchmarks.speed import work
 from pipeline.inference.converted import base_folder
 from pipeline.inference.engine import load_engine
+from pipeline.inference.int8_runtime import Int8Runtime
 
 ROUNDS = 3
 
@@ -38,6 +40,8 @@ def in_process_and_served() -> Served:
         _serve(service, "warm", work.WARM_UP)
         rounds = [(work.run(steps), _serve(service, str(number), texts)) for number in range(ROUNDS)]
         idle = [idle_milliseconds(service, {"id": f"idle-{n}", "text": text}) for n, text in enumerate(texts[:50])]
+        if any(event["data"]["status"] == "failed" for event in service.finished_events()):
+            raise RuntimeError("the service failed on some intents")
     runs, rates = zip(*rounds, strict=True)
     middle = sorted(runs, key=lambda run: run.rate)[ROUNDS // 2]
     return Served(middle, statistics.median(rates), *map(statistics.median, zip(*idle, strict=True)))
@@ -56,7 +60,10 @@ def cold() -> tuple[float, float]:
     for text in [work.WARM_UP[0], *(case.text for case in work.cases()[:4])]:
         # GNU time, because a child's peak memory counts its parent's until it has started.
         command = ["/usr/bin/time", "-f", "%e %M", *ENI, "translate", "--json", "--inventory", work.INVENTORY, text]
-        used = subprocess.run(command, capture_output=True, text=True, check=False).stderr.split()
+        ended = subprocess.run(command, capture_output=True, text=True, check=False)
+        if json.loads(ended.stdout)["status"] == "failed":
+            raise RuntimeError(ended.stdout)
+        used = ended.stderr.split()
         seconds.append(float(used[-2]))
         memory.append(int(used[-1]) * 1024 / 1e9)
     return max(seconds), max(memory)
@@ -64,7 +71,7 @@ def cold() -> tuple[float, float]:
 
 class Floor(NamedTuple):
     tokens: float
-    """An intent's, in prompts and answers."""
+    """Of an intent's prompts and answers, those that the model has to read."""
     operations: float
     """For one token."""
     peak: float
@@ -78,8 +85,9 @@ class Floor(NamedTuple):
 def floor() -> Floor:
     settings = work.blocks().settings
     base, requests = base_folder(settings), [r for _, requests in work.requests().values() for r in requests]
-    tokenizer, drafts = Tokenizer.from_file(str(base / "tokenizer.json")), load_engine(settings).generate(requests)
-    tokens = sum(len(tokenizer.encode(r.text).ids) + len(d.logprobs) - 1 for r, d in zip(requests, drafts, strict=True))
+    with patch.object(Int8Runtime, "_run", autospec=True, side_effect=Int8Runtime._run) as run:
+        load_engine(settings).generate(requests)
+    tokens = sum(len(piece) for call in run.call_args_list for piece in call.args[1])
     with safe_open(base / "model.safetensors", "np") as weights:
         shapes = [weights.get_slice(name).get_shape() for name in weights.keys() if "_proj" in name]  # noqa: SIM118
     return Floor(tokens / len(work.cases()), 2 * sum(rows * columns for rows, columns in shapes), _peak())

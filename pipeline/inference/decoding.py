@@ -23,7 +23,7 @@ class Row:
         self.read = 0
         """How many of the tokens the runtime has been through."""
         self.logprobs: list[float] = []
-        self.complete = False
+        self.complete, self.wanted = False, True
         self.done: Future[None] = Future()
         self._matcher, self._ends, self._temperature = matcher, ends, request.temperature
         self._random = np.random.default_rng(request.seed) if request.temperature else None
@@ -85,16 +85,18 @@ class Decoder:
             self._waiting += sorted(going, key=lambda row: -row.start)
             for _ in range(min(len(self._idle), len(going))):
                 threading.Thread(target=self._run, args=[self._idle.pop()], name="decoder").start()
-        for row in going:
-            row.done.result()
+        try:
+            for row in going:
+                row.done.result()
+        finally:
+            # After an error or Ctrl-C, the rest would be decoded for nobody, and the process would wait for that.
+            for row in going:
+                row.wanted = False
 
     def _run(self, runtime: Runtime) -> None:
         rows: list[Row] = []
         while rows := self._filled(runtime, rows):
             try:
-                # The interpreter waits for this thread, so an interrupted command would go on to the end.
-                if not threading.main_thread().is_alive():
-                    raise RuntimeError("the process is ending")
                 for row, logits in runtime.step(rows).items():
                     row.choose(logits)
                     if not row.going:
@@ -103,12 +105,13 @@ class Decoder:
                 for row in rows:
                     if not row.done.done():
                         row.done.set_exception(error)
-            rows = [row for row in rows if not row.done.done()]
+            rows = [row for row in rows if row.wanted and not row.done.done()]
 
     def _filled(self, runtime: Runtime, rows: list[Row]) -> list[Row]:
         with self._lock:
             while self._waiting and (not rows or runtime.has_room(rows, self._waiting[0])):
-                rows.append(self._waiting.popleft())
+                if (row := self._waiting.popleft()).wanted:
+                    rows.append(row)
             if not rows:
                 self._idle.append(runtime)
         return rows

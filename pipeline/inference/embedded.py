@@ -3,8 +3,8 @@
 import ctypes
 import json
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from pipeline.inference.decoding import Decoder, Row, Runtime
 from pipeline.inference.engine import CONTEXT_TOKENS, NO_ROOM, chat
 from pipeline.inference.identity import model_id
 from pipeline.settings import Settings
+from schemas.diagnostic import Diagnostic, InputError
 from schemas.messages import Draft, Request
 
 END_TOKEN = "<|im_end|>"
@@ -65,8 +66,9 @@ def tuned_engine(settings: Settings) -> EmbeddedEngine:
 
         device = torch_device(settings.device)
         runtimes = [TorchRuntime(merged_model(base, settings.adapter), device)]
-    described = (base / "tokenizer.json").read_text("utf-8")
-    tokenizer = Tokenizer.from_str(described)
+    with _loading(base):
+        described = (base / "tokenizer.json").read_text("utf-8")
+        tokenizer = Tokenizer.from_str(described)
     # Slices speed up grammars that allow free text, and take time to make.
     vocabulary = LLTokenizer(described, eos_token=tokenizer.token_to_id(END_TOKEN), slices=[])
     return EmbeddedEngine(name, vocabulary, lambda request: tokenizer.encode(request.text).ids, runtimes)
@@ -98,9 +100,20 @@ def _int8(settings: Settings, base: Path) -> list[Runtime]:
         return []
     from pipeline.inference.int8_runtime import Int8Model, Int8Runtime
 
-    model = Int8Model(int8_folder(settings))
+    with _loading(folder := int8_folder(settings)):
+        model = Int8Model(folder)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return [Int8Runtime(model) for _ in range(min(cores, MOST_CORES))]
+
+
+@contextmanager
+def _loading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    # Neither ONNX Runtime's errors nor the tokenizer's have a narrower base.
+    except Exception as error:
+        message, hint = f"can't load the model in {folder}: {error}", "If that is a cache, delete it and try again."
+        raise InputError(Diagnostic(code="bad-model", message=message, hint=hint)) from None
 
 
 def _uses_cuda(device: str) -> bool:

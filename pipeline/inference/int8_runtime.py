@@ -47,10 +47,10 @@ class Int8Runtime:
         """Keys and values by layer, slot, head, position and channel. The runtime appends to them in place."""
 
     def has_room(self, rows: Sequence[Row], row: Row) -> bool:
-        joined = [*rows, row]
+        joined, starting = [*rows, row], sum(one.start for one in rows if not one.read)
         return (
             len(joined) <= MAX_ROWS
-            and sum(one.start for one in joined if not one.read) <= STEP_TOKENS
+            and (not starting or starting + row.start <= STEP_TOKENS)
             and len(joined) * max(one.limit for one in joined) <= CACHE_TOKENS
         )
 

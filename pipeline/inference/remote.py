@@ -14,7 +14,7 @@ from pipeline.inference.engine import IN_FLIGHT, NO_ROOM, SERVER_DOWN, EngineDow
 from pipeline.inference.replicas import Replica, Replicas
 from pipeline.settings import Settings
 from schemas.diagnostic import Diagnostic, InputError
-from schemas.messages import Draft, Request
+from schemas.messages import Draft, Request, Turn
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +23,14 @@ RECHECK_SECONDS = 15
 """For the probe of a server that has failed. The first probe may have to wait for a server to warm up."""
 
 # No model would write this word unprompted, and at its first token the grammar leaves the model no choice.
+# Not every chat template takes a system turn, and every strategy has one.
 PROBE_WORD = " quince"
-PROBE = Request(text="1, 2, 3,", grammar=f'root ::= word\nword ::= "{PROBE_WORD}"', max_tokens=8)
+PROBE = Request(
+    text="1, 2, 3,",
+    grammar=f'root ::= word\nword ::= "{PROBE_WORD}"',
+    max_tokens=8,
+    earlier=(Turn(role="system", content="Count."),),
+)
 
 _TOO_LONG = ("maximum context length", "exceed_context_size_error")
 

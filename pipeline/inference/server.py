@@ -48,8 +48,7 @@ def _model_options(settings: Settings, tier: Tier) -> dict[str, object]:
         model = merged_folder(settings)
         return {"--model": model, "--served-model-name": model.name, "--dtype": "float32"}
     if not settings.general_model:
-        hint = "Set ENI_GENERAL_MODEL to an instruction model's name on the hub, or to its folder."
-        raise InputError(Diagnostic(code="no-model", message="there is no general model to serve", hint=hint))
+        raise InputError(Diagnostic(code="no-model", message="--general serves ENI_GENERAL_MODEL, which is not set"))
     return {"--model": settings.general_model}
 
 

@@ -132,6 +132,11 @@ _MISREADINGS: tuple[Sign, ...] = (
         + r" (?:every(?:one|body)|any(?:one|body)|people|(?:all )?(?:the )?users) (?:\w+ )?from (?:the )?(E\d+)",
         r"(?m)^deny any from {0}(?: during.*)?$",
     ),
+    (
+        "is about one host at a time",
+        r"^(?:the|an?) (?:individual|person|user|device|subscriber)\b(?! [ES]\d)",
+        r"\A(?:limit|quota|reserve)(?!.* (?:per host|E\d)).*\Z",
+    ),
     ("thins traffic out", r"\bevery other S\d", _ANY_DRAFT),
     ("doesn't say how much access", r"\b(?:limited|partial|restricted|some) access\b", r"\Aallow any.*\Z"),
     ("pairs its lists", r"\brespectively\b", r"\A.*\Z"),

@@ -37,7 +37,7 @@ def as_draft(answer: str, confidence: float) -> Draft:
 def digest(lines: list[str]) -> str:
     """Of what the rules mean, and the same in every process. Empty if they are no policy."""
     try:
-        return sha256(_in_order(meaning("\n".join(lines))).encode()).hexdigest()[:16] if lines else ""
+        return sha256(_in_order(meaning("\n".join(lines), exact=True)).encode()).hexdigest()[:16] if lines else ""
     except InputError:
         return ""
 

@@ -17,7 +17,7 @@ from pipeline.output.instructions import instructs_the_translator
 from pipeline.output.qualifiers import unsayable
 from pipeline.output.readback import read_back
 from pipeline.output.reading import Reading
-from pipeline.output.vetoes import is_easily_misread, vetoes
+from pipeline.output.vetoes import is_easily_misread, turns_a_command, vetoes
 from pipeline.prompting.grammar import Refusal
 from pipeline.prompting.handles import handles
 from pipeline.retrieval.parts import as_context
@@ -139,6 +139,8 @@ def _judge_rules(reading: Reading, verdict: Verdict) -> None:
     verdict.lines = lines
     said = " , ".join(clause.marked for clause in found.request)
     reasons = (*vetoes(said, reading.rules), *passed_over(reading))
+    if found.unfamiliar and turns_a_command(said):
+        reasons += ("The intent negates a verb that the model wasn't taught.",)
     verdict.doubts = [doubt("against-the-wording", reason) for reason in reasons]
     # With no rules to go against, only the signs that stop every draft are left.
     verdict.final = any(unsayable(said, ()))

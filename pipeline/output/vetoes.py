@@ -163,6 +163,11 @@ def is_easily_misread(said: str, rules: Sequence[str]) -> bool:
     return any(receivers & _ends(rule, "from") and not _ends(rule, "to") for rule in rules)
 
 
+def turns_a_command(said: str) -> bool:
+    """Whether a draft that only guesses at the verb has to guess at its opposite."""
+    return bool(re.search(r"^(?:please )?(?:do not|don'?t|never|no need to)\b|\b(?:no|any) ?(?:more|longer)$", said))
+
+
 def _polarity(said: str, rules: Sequence[str]) -> Iterator[str]:
     verbs = {rule.split()[0] for rule in rules}
     plain = re.sub(_NO_STRINGS, "", said)

@@ -40,7 +40,7 @@ def shots_for(grounded: GroundedIntent, part: Part, count: int) -> list[Shot]:
 
 def as_shot(sentence: Sentence, *, head_words: bool = True) -> Shot:
     """In its first wording. The slots say what retrieval would find, so it needs no network."""
-    text = re.sub(r"\[\[|\]\]", "", CHOICE.sub(lambda choice: choice[1].split("|")[0], sentence.text))
+    text = re.sub(r"\[\[|\]\]", "", _first_wording(sentence))
     counts: Counter[str] = Counter()
     handle_of = {}
     for slot in dict.fromkeys(SLOT.findall(text)):
@@ -63,8 +63,12 @@ def as_shot(sentence: Sentence, *, head_words: bool = True) -> Shot:
     return Shot(marked=re.sub(" +", " ", marked).strip(), answer=answer)
 
 
+def _first_wording(sentence: Sentence) -> str:
+    return CHOICE.sub(lambda choice: choice[1].split("|")[0], sentence.text)
+
+
 def usable_sentences() -> list[Sentence]:
-    short = (s for s in corpus() if len(CHOICE.sub(lambda choice: choice[1].split("|")[0], s.text)) <= _LONGEST)
+    short = (s for s in corpus() if len(_first_wording(s)) <= _LONGEST)
     return [sentence for sentence in short if not sentence.held_out]
 
 

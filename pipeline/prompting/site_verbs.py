@@ -25,7 +25,7 @@ _PARTICIPLES = {
 }
 # Nothing but the verb, mentions and prepositions, so that no other word can have given the rule.
 _BARE = re.compile(
-    r"(?:please )?([a-z]{3,})((?:,? (?:(?:the|all|from|to|for|at|with|and|traffic) )*(?:[a-z]+ )?[A-Z]\d+)+)"
+    r"(?:please )?([a-z]{3,})((?:,? (?:(?:the|all|from|to|for|at|with|and|traffic) )*+(?:[a-z]+ )?[A-Z]\d+)+)"
     r"(?: traffic)?(?:,? please)?[.!]?"
 )
 _SAYS_MORE_THAN_A_VERB = re.compile(r";| except | between | per host")

@@ -117,11 +117,21 @@ def score(judged: Iterable[tuple[Gold, Verdict]]) -> Score:
     )
 
 
-def meaning(text: str) -> Atoms:
-    """The smallest statements that the policy makes: one for each service, source, destination, subject and action."""
+def meaning(text: str, *, exact: bool = False) -> Atoms:
+    """The smallest statements that the policy makes: one for each service, source, destination, subject and action.
+
+    With `exact`, it also counts which flows share an amount.
+    """
     policies = parse(text)
     priorities = {("priority", policy.priority) for policy in policies if policy.priority}
-    return frozenset(priorities).union(*(_rule(rule) for policy in policies for rule in policy.rules))
+    rules = [rule for policy in policies for rule in policy.rules]
+    return frozenset(priorities).union(*map(_rule, rules), *map(_buckets, rules if exact else ()))
+
+
+def _buckets(rule: tree.Rule | tree.Partial | tree.Action) -> Atoms:
+    if isinstance(rule, tree.Reaction):
+        return frozenset().union(*map(_buckets, rule.actions))
+    return frozenset([("bucket", _rule(rule))] if isinstance(rule, tree.Bandwidth | tree.Quota) else [])
 
 
 def _rule(rule: tree.Rule | tree.Partial) -> Atoms:

@@ -2,7 +2,9 @@ import math
 import shutil
 import subprocess
 import sys
+import threading
 from itertools import islice
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -73,12 +75,30 @@ def test_a_fault_in_the_runtime_reaches_its_callers_and_spoils_no_later_answer(
     assert embedded_engine.generate(ferry_requests) == before
 
 
+def test_an_interrupted_caller_leaves_no_work_behind(embedded_engine, ferry_requests, monkeypatch):
+    stepped, step = set(), Int8Runtime.step
+    monkeypatch.setattr(Int8Runtime, "step", lambda self, rows: stepped.update(rows) or step(self, rows))
+    monkeypatch.setattr("concurrent.futures.Future.result", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        embedded_engine.generate(ferry_requests * 300)
+    for thread in threading.enumerate():
+        if thread.name == "decoder":
+            thread.join()
+    assert len(stepped) < len(ferry_requests) * 150
+
+
 def test_once_the_model_is_converted_a_translation_loads_no_pytorch(embedded_engine, monkeypatch):
     monkeypatch.setenv("ENI_DEVICE", "cpu")
     script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import workers.cli.__main__"
     output = subprocess.check_output([sys.executable, "-c", script, "translate", "Block telnet"], text=True)
     assert "deny telnet" in output
     assert {"torch", "transformers", "onnx", "qdrant_client"}.isdisjoint(output.split())
+
+
+def test_a_damaged_cache_is_a_clear_error(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.inference.embedded.int8_folder", lambda _: tmp_path)
+    with pytest.raises(InputError, match="delete it"):
+        tuned_engine(Settings(device="cpu"))
 
 
 def test_a_cache_that_cannot_be_written_is_a_clear_error(tmp_path):

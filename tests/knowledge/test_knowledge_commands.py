@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from workers.ledger.knowledge import current_pin, knowledge_of
+from workers.ledger.knowledge import knowledge_of
 
 POLICIES = {
     "Block SSH outside business hours": (
@@ -67,11 +67,11 @@ def test_indexing_says_what_it_understood_and_leaves_nothing_for_other_runs(eni,
     assert (later["status"], "citations" in later) == ("needs_clarification", False)
 
 
-def test_indexing_publishes_only_when_asked(eni, folder, ledger):
+def test_indexing_publishes_only_when_asked(knowledge_pin, eni, folder, ledger):
     eni("index", folder)
-    assert current_pin(ledger) == ""
+    assert knowledge_pin() == ""
     eni("index", folder, "--publish")
-    assert knowledge_of(ledger, current_pin(ledger)).aliases[0].name == "turnstiles"
+    assert knowledge_of(ledger, knowledge_pin()).aliases[0].name == "turnstiles"
 
 
 def test_a_path_that_is_not_there_is_an_error(eni, tmp_path):

@@ -6,9 +6,11 @@ import pytest
 
 from pipeline import runner
 from pipeline.blocks import Blocks
+from pipeline.output.trials import digest
 from pipeline.routing import Block
+from pipeline.second_tier import with_optional_second_tier
 from pipeline.settings import Settings
-from schemas.messages import Draft, Drafts, Intent, Strategy, Tier
+from schemas.messages import Draft, Drafts, GroundedIntent, Intent, Prompt, Search, Strategy, Tier
 
 BLOCK = "Block SSH from curators to Coins"
 RIGHT, BACKWARDS, HALF = "deny S1 from E1 to E2", "deny S1 from E2 to E1", "deny S1 from E1"
@@ -181,3 +183,27 @@ def test_the_budget_holds_for_a_hundred_parts(run):
     assert run(text, RIGHT, HALF, max_calls=99).calls == 0
     result = run(text, RIGHT, strategy="tree-of-thought", max_calls=150)
     assert (result.status, result.strategy, result.calls) == ("accepted", "few-shot", 100)
+
+
+def test_one_shared_amount_and_an_amount_each_do_not_agree():
+    shared, each = ["limit any for a, b max 5 Mbps"], ["limit any for a max 5 Mbps", "limit any for b max 5 Mbps"]
+    assert digest(["limit any for b, a max 5000 kbps"]) == digest(shared) != digest(each)
+    assert digest(["deny any from a, b"]) == digest(["deny any from a", "deny any from b"])
+
+
+def test_a_probability_that_is_no_number_is_no_draft():
+    with pytest.raises(ValueError, match="finite"):
+        Draft(text=" deny any", logprobs=(float("nan"),), complete=True)
+
+
+def test_one_request_that_the_second_tier_fails_on_costs_no_other_its_answer():
+    def infer(prompts):
+        if any(prompt.attempt for prompt in prompts):
+            raise ValueError("bad request")
+        return [Drafts(prompt=prompt, drafts=(), model="general") for prompt in prompts]
+
+    first = (Draft(text="", logprobs=(), complete=False),)
+    search = Search(strategy=Strategy.FEW_SHOT, repairs=0, budget=1, first=first)
+    grounded = GroundedIntent(intent=Intent(id="1", text=""), text="")
+    prompts = [Prompt(grounded=grounded, requests=(), template="", attempt=n, search=search) for n in (0, 1, 0)]
+    assert [drafts.model for drafts in with_optional_second_tier(infer)(prompts)] == ["general", "", "general"]

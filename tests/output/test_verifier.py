@@ -129,6 +129,9 @@ def test_nothing_is_accepted_with_words_left_unread(verdict, text, answer):
         ("Coins: allow SSH from it to Textiles and FTP to it", "allow S1 from E1 to E2; allow S2 from E1 to E2"),
         ("Allow SSH for curators; block Textiles entirely", "allow S1 from E1; deny S1 from E2"),
         ("Block everyone from Coins", "deny any from E1"),
+        ("Do not, please, keelhaul SSH from curators", "deny S1 from E1"),
+        ("Keelhaul SSH from curators no more", "deny S1 from E1"),
+        ("A person gets 3 GB a day", "quota any max V1 per day"),
         ("Prioritise SSH to curators", "prioritize S1 for E1"),
         ("Let curators use SSH to Coins, up to 5 Mbps", "limit S1 from E1 to E2 max R1"),
         (

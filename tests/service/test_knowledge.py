@@ -78,7 +78,7 @@ def test_an_old_version_goes_once_nothing_needs_it_and_lessons_stay(ledger, admi
     assert events()[0]["data"]["citations"][0]["passage"] == "Business hours: 09:00-17:00"
 
 
-def test_a_forgotten_or_replaced_lesson_is_erased_once_nothing_is_pinned_to_it(ledger, admit, drain):
+def test_a_forgotten_or_replaced_lesson_is_erased_once_nothing_is_pinned_to_it(knowledge_pin, ledger, admit, drain):
     def stored():
         time.sleep(0.01)
         forget_old(ledger)
@@ -91,11 +91,11 @@ def test_a_forgotten_or_replaced_lesson_is_erased_once_nothing_is_pinned_to_it(l
     time.sleep(0.01)
     admit("one", "Block ssh from the wickets")
     knowledge.forget(ledger, GATES.id)
-    pin = knowledge.current_pin(ledger)
+    pin = knowledge_pin()
     assert ("wickets" in stored(), "deckhands" in stored()) == (True, False)
     drain()
     assert "wickets" not in stored()
-    assert (knowledge.lessons(ledger), knowledge.current_pin(ledger)) == ({kept.id: kept}, pin)
+    assert (knowledge.lessons(ledger), knowledge_pin()) == ({kept.id: kept}, pin)
 
 
 def test_a_translation_whose_knowledge_is_lost_starts_again_with_the_current(ledger, admit, drain):

@@ -3,9 +3,9 @@
 import pytest
 
 from pipeline.blocks import Blocks
+from pipeline.knowledge.precedents import held_to_precedent
 from pipeline.prompting.prompter import prompt
 from pipeline.settings import Settings
-from pipeline.tuning.precedents import held_to_precedent
 from schemas.knowledge import Knowledge
 from schemas.messages import Example, Intent, Translation
 

@@ -44,10 +44,10 @@ def teach(ledger: Ledger, lesson: Lesson, transaction: Pipeline | None = None) -
     _append(ledger, {"id": lesson.id, "lesson": lesson.model_dump_json()}, transaction)
 
 
-def forget(ledger: Ledger, lesson_id: str, transaction: Pipeline | None = None) -> bool:
+def forget(ledger: Ledger, lesson_id: str) -> bool:
     """Whether there was such a lesson."""
     if known := lesson_id in lessons(ledger):
-        _append(ledger, {"id": lesson_id}, transaction)
+        _append(ledger, {"id": lesson_id}, None)
     return known
 
 
@@ -64,12 +64,6 @@ def lessons(ledger: Ledger, until: str = "+") -> dict[str, Lesson]:
         if b"lesson" in fields:
             standing[fields[b"id"]] = fields[b"lesson"]
     return {key.decode(): Lesson.model_validate_json(text) for key, text in standing.items()}
-
-
-def current_pin(ledger: Ledger) -> str:
-    """What an intent would be pinned to now. Empty if there is no knowledge."""
-    pin: bytes | None = ledger.run("knowledge_pin")
-    return pin.decode() if pin else ""
 
 
 def knowledge_of(ledger: Ledger, pin: str) -> Knowledge:

@@ -30,7 +30,7 @@ _NAME = re.compile(r'"(?:[^"\\]|\\.)*"|[^\s(),]+')
 
 def teaching(origin: Origin, draft: str, policy: str, names: Names) -> Teaching | None:
     """None if the translation was right, and sure of it, at the first try."""
-    is_corrected = meaning(draft) != meaning(policy)
+    is_corrected = meaning(draft, exact=True) != meaning(policy, exact=True)
     if not origin.text or not origin.grounded_text:
         return None
     if not (is_corrected or origin.answers or origin.status is Status.NEEDS_REVIEW):

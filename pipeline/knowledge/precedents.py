@@ -62,7 +62,7 @@ def held_to_precedent(result: Translation | Revision, grounded: GroundedIntent) 
     if isinstance(result, Revision) or result.policy is None or (approved := _approved(grounded)) is None:
         return result
     with suppress(InputError):
-        if meaning(approved) != meaning(result.policy):
+        if meaning(approved, exact=True) != meaning(result.policy, exact=True):
             found = doubt("against-an-example", f"An approved example reads this wording as `{approved}`.")
             doubts = (*result.diagnostics, found)
             return result.model_copy(update={"status": Status.NEEDS_REVIEW, "diagnostics": doubts})
