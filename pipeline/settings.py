@@ -55,8 +55,8 @@ class Settings(BaseSettings):
     """Three tries of it fit in `step_timeout`."""
     tuned: bool = True
     """If not, the general model is the only one."""
-    strategy: Strategy = Strategy.FEW_SHOT
-    repairs: int = Field(1, ge=0, le=5)
+    strategy: Strategy = Strategy.CHAIN
+    repairs: int = Field(0, ge=0, le=5)
     """How often a part's faults may go back to the general model."""
     max_calls: int = Field(64, ge=1, le=1000)
     """To the general model, for one intent."""

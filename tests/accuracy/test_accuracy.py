@@ -11,7 +11,7 @@ from pipeline.inference.engine import infer
 from pipeline.routing import Block
 from pipeline.settings import Settings
 from pipeline.tuning.scoring import judge, score
-from schemas.messages import Intent
+from schemas.messages import Intent, Tier
 from workers.cli.evaluate import Case
 from workers.cli.intent_files import read_records
 
@@ -23,7 +23,9 @@ def translate(embedded_engine):
     def translate(inventory, intents):
         blocks = Blocks(Settings(inventory=inventory))
         steps = {block: blocks.load(block) for block in Block if block is not Block.INFERENCE}
-        return list(runner.translate(intents, {**steps, Block.INFERENCE: partial(infer, engine=embedded_engine)}))
+        return list(
+            runner.translate(intents, {**steps, Block.INFERENCE: partial(infer, engines={Tier.TUNED: embedded_engine})})
+        )
 
     return translate
 

@@ -37,7 +37,8 @@ def run(ground, museum):
         def infer(prompts):
             return [Drafts(prompt=p, drafts=[draft(p.tier, r) for r in p.requests], model=p.tier) for p in prompts]
 
-        blocks = Blocks(Settings(**{"general_model": "any", "tuned": bool(tuned), "repairs": 0, **settings}), museum)
+        plain = {"general_model": "any", "tuned": bool(tuned), "strategy": "few-shot", "repairs": 0}
+        blocks = Blocks(Settings(**plain | settings), museum)
         steps = {block: blocks.load(block) for block in (Block.PROMPTING, Block.OUTPUT)}
         steps[Block.RETRIEVAL] = lambda intents: [ground(i.text).model_copy(update={"intent": i}) for i in intents]
         [result] = runner.translate([Intent(id="1", text=text, strategy=strategy)], steps | {Block.INFERENCE: infer})

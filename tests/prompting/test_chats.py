@@ -16,7 +16,7 @@ SANDBAG = Shot(marked="sandbag curators E1", answer="deprioritize any for E1")
 
 
 def chat(grounded, **settings):
-    return Prompter(Settings(general_model="any", tuned=False, **settings))(grounded)
+    return Prompter(Settings(general_model="any", tuned=False, **{"strategy": "few-shot"} | settings))(grounded)
 
 
 def test_examples_are_like_the_intent_and_the_sites_own_stand_next_to_it(ground):

@@ -19,10 +19,10 @@ from workers.stage import ATTEMPTS
 
 DEADLY_PROMPTING = """
 import os, re
-from pipeline import blocks
+from pipeline.prompting import prompter
 from workers.cli.main import main
 
-prompt = blocks.prompt
+prompt = prompter.prompt
 
 def deadly(message):
     if message.intent.id == "crash":
@@ -31,7 +31,7 @@ def deadly(message):
         re.match("(a+)+b", "a" * 99)
     return prompt(message)
 
-blocks.prompt = deadly
+prompter.prompt = deadly
 main(["worker", "prompting"])
 """
 

@@ -13,7 +13,7 @@ from workers.ledger.scripts import Ledger
 
 log = logging.getLogger(__name__)
 
-_FIELDS = ("ticket", "received", "inventory", "template", "model", "block", "finished", "outcome")
+_FIELDS = ("ticket", "received", *Pins.model_fields, "block", "finished", "outcome")
 SCANNED = 5_000
 """Names looked at for one page, so that a caller who may see few of them can't make a page slow."""
 
