@@ -8,7 +8,7 @@ from pipeline.inference.engine import EngineDownError
 from pipeline.routing import NEXT, Block, failed
 from schemas.messages import Intent, Message, Translation
 
-CHUNK = 256
+CHUNK = 512
 """Intents in progress at once: enough to fill the engine's batches, few enough that results keep coming."""
 
 

@@ -31,7 +31,7 @@ def main(picture: Path, sample: int) -> None:
     mine, theirs = own.score(sample), larger[COMPILED].score()
     better = mine.translated > theirs.translated and mine.wrongly_accepted <= theirs.wrongly_accepted
     ratio = own.rate / rival.rate
-    measured = f"{ratio:.0f} times ({own.rate:.1f} and {rival.rate:.2f} a second)"
+    measured = f"{ratio:.1f} times ({own.rate:.1f} and {rival.rate:.2f} a second)"
     row("Beside the usual approach", measured, "30 times, and more accurate", ratio >= 30 and better)
     ratio = own.rate / (best := max(same_rates.values()))
     row("Beside our model on the faster engine", f"{ratio:.1f} times ({best:.1f} a second)", "2 times", ratio >= 2)

@@ -21,7 +21,7 @@ from pipeline.inference.converted import base_folder
 from pipeline.inference.engine import load_engine
 from pipeline.inference.int8_runtime import Int8Runtime
 
-ROUNDS = 3
+ROUNDS = 5
 
 
 class Served(NamedTuple):
