@@ -13,7 +13,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 from redis import RedisError
 
-from pipeline.inference.engine import IN_FLIGHT, SERVER_DOWN
+from pipeline.inference.engine import SERVER_DOWN, in_flight
 from pipeline.routing import Block
 from schemas.diagnostic import InputError
 from workers.broker import celery_app
@@ -124,7 +124,7 @@ def _consume(ledger: Ledger, block: Block, worker: Worker, stop: Event) -> int:
     warnings.simplefilter("ignore", SecurityWarning)
     # Inference holds many messages at once so that its engine can batch them. The rest is Python, which threads
     # wouldn't speed up.
-    threads = IN_FLIGHT if block is Block.INFERENCE else 1
+    threads = in_flight(ledger.settings) if block is Block.INFERENCE else 1
     celery_worker = app.Worker(
         hostname=f"{block}-{os.getpid()}@%h",
         queues=[block.queue],

@@ -12,7 +12,7 @@ CONTEXT_TOKENS = 8192
 """For a prompt and its answer together, on every engine."""
 
 IN_FLIGHT = 64
-"""Requests that one process keeps with an engine, for it to batch."""
+"""Requests that one process keeps with a server, for it to batch."""
 
 SERVER_DOWN = "vllm-down"
 """The code of the diagnostic for servers that don't answer, and so may yet."""
@@ -44,6 +44,11 @@ class Engine(Protocol):
 def chat(request: Request) -> list[dict[str, str]]:
     """A request to the general model, as chat templates take it."""
     return [*(turn.model_dump() for turn in request.earlier), {"role": "user", "content": request.text}]
+
+
+def in_flight(settings: Settings) -> int:
+    """Prompts for a worker to hold. The embedded engine has a batch for each core, and needs more to fill them."""
+    return 3 * IN_FLIGHT if settings.tuned and settings.engine == "embedded" else IN_FLIGHT
 
 
 def served_model(settings: Settings) -> str:

@@ -51,11 +51,13 @@ def test_a_site_model_learns_its_corrections_and_keeps_its_general_accuracy(eni,
     result = eni("tune", "--out", out, "--corrections", corrections)
     counts = re.findall(r"translated (\d+)/(\d+).*wrongly accepted (\d+)", result.stdout)
     (right, clear, wrong), (now_right, _, now_wrong), *own = ([*map(int, row)] for row in counts)
-    assert (right > 0.75 * clear, now_right >= right - 0.04 * clear, now_wrong <= wrong + 2) == (True,) * 3, counts
+    print(result.stdout)
+    assert right > 0.75 * clear
+    assert now_right >= right - comparison.TOLERANCE * clear
     assert (own[0][0], own[1]) == (0, [3, 3, 0])
-    # The last bits of a CPU's arithmetic move a case or two, so either side of the command's own limit can be right.
-    is_worse = now_wrong > wrong or right - now_right > comparison.TOLERANCE * clear
-    candidate = succession.candidate_folder(out)
+    # The last bits of a CPU's arithmetic can tip one close call, and the command then has to refuse the model.
+    assert now_wrong <= wrong + 1
+    is_worse, candidate = now_wrong > wrong, succession.candidate_folder(out)
     assert (result.exit_code, candidate.exists(), out.exists()) == (is_worse, is_worse, not is_worse)
     adapter = candidate if is_worse else out
     assert ("aboard" in site_words(adapter), "auditors" in site_words(adapter)) == (True, False)
