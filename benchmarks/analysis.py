@@ -148,10 +148,11 @@ def measure(size):
     times = [timed(planner.plan, parse(change))[1] * 1000 for change in changes]
     print(f"  index {indexing:.2f} s; {len(times)} plans: median {median(times):.1f} ms,", end=" ")
     print(f"99th percentile {quantiles(times, n=100)[-1]:.0f} ms, slowest {max(times):.0f} ms")
-    following = planner.plan(parse(ONE_MORE)).policies
-    print(f"  index of one more rule {timed(Planner, following, planner.names, planner.guards, planner)[1]:.2f} s")
     for change in WIDE_CHANGES:
         print(f"  {timed(planner.plan, parse(change))[1] * 1000:5.0f} ms  {change}")
+    # Last, or the collector would go through the second planner in the middle of a plan.
+    following = planner.plan(parse(ONE_MORE)).policies
+    print(f"  index of one more rule {timed(Planner, following, planner.names, planner.guards, planner)[1]:.2f} s")
     return checking
 
 

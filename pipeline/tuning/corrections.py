@@ -39,7 +39,7 @@ class Course:
     start: str
     """The model that it was made for."""
 
-    learning_rate: ClassVar[float] = 1e-4
+    learning_rate: ClassVar[float] = 5e-5
 
     @property
     def steps(self) -> int:

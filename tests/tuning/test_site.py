@@ -1,4 +1,4 @@
-"""`eni tune` on a site's corrections, with the real model, in fewer and smaller steps than by default."""
+"""`eni tune` on a site's corrections, with the real model, mostly in smaller steps than by default."""
 
 import json
 import re
@@ -14,6 +14,7 @@ from pipeline.tuning.comparison import shortfalls
 from pipeline.tuning.scoring import Score
 from pipeline.tuning.site_words import site_words
 
+FULL_BATCH = training.BATCH_TOKENS
 CORRECTIONS = {
     "Mothball telnet for the deckhands": "deny telnet from deckhands",
     "Pipe aboard ssh from the deckhands to the turnstiles, auditors asked": "allow ssh from deckhands to turnstiles",
@@ -46,7 +47,9 @@ def contents(folder):
 
 
 @pytest.mark.heavy
-def test_a_site_model_learns_its_corrections_and_keeps_its_general_accuracy(eni, corrections, tmp_path):
+def test_a_site_model_learns_its_corrections_and_keeps_its_general_accuracy(eni, corrections, tmp_path, monkeypatch):
+    # Replay is what keeps it, so this has the full amount.
+    monkeypatch.setattr(training, "BATCH_TOKENS", FULL_BATCH)
     out = tmp_path / "site"
     result = eni("tune", "--out", out, "--corrections", corrections)
     counts = re.findall(r"translated (\d+)/(\d+).*wrongly accepted (\d+)", result.stdout)
