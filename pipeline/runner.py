@@ -1,10 +1,10 @@
 """Runs the blocks in this process, with no servers."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
+from pipeline.batches import attempt
 from pipeline.blocks import Step
-from pipeline.inference.engine import EngineDownError
 from pipeline.routing import NEXT, Block, failed
 from schemas.messages import Intent, Message, Translation
 
@@ -24,18 +24,7 @@ def _translate_chunk(intents: list[Intent], steps: Mapping[Block, Step]) -> list
     while any(type(message) in NEXT for message in messages):
         for block in Block:
             due = [i for i, message in enumerate(messages) if NEXT.get(type(message)) is block]
-            for i, result in zip(due, _attempt(steps[block], [messages[i] for i in due]), strict=True):
+            for i, result in zip(due, attempt(steps[block], [messages[i] for i in due]), strict=True):
                 intent = intents[i]
                 messages[i] = failed(intent.id, intent.text, block, result) if isinstance(result, Exception) else result
     return [message for message in messages if isinstance(message, Translation)]
-
-
-def _attempt(step: Step, messages: Sequence[Message]) -> Sequence[Message | Exception]:
-    """A batch that raises is halved until the messages at fault stand alone."""
-    try:
-        return step(messages) if messages else []
-    except Exception as error:
-        if len(messages) == 1 or isinstance(error, EngineDownError):
-            return [error] * len(messages)
-    half = len(messages) // 2
-    return [*_attempt(step, messages[:half]), *_attempt(step, messages[half:])]

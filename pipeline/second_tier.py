@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 
-from pipeline.inference.engine import EngineDownError
+from pipeline.batches import attempt
 from schemas.messages import Drafts, Prompt
 
 log = logging.getLogger(__name__)
@@ -14,20 +14,18 @@ Inference = Callable[[Sequence[Prompt]], Sequence[Drafts]]
 def with_optional_second_tier(infer: Inference) -> Inference:
     """A second tier's prompt that can't be answered gets no drafts, and holds up no queue."""
 
-    def or_nothing(prompts: Sequence[Prompt]) -> Sequence[Drafts]:
-        try:
-            return infer(prompts)
-        except Exception as error:
-            if len(prompts) > 1 and not isinstance(error, EngineDownError):
-                half = len(prompts) // 2
-                return [*or_nothing(prompts[:half]), *or_nothing(prompts[half:])]
-            log.warning("the second tier was left out: %s", error)
-            return [Drafts(prompt=prompt, drafts=(), model="") for prompt in prompts]
-
     def step(prompts: Sequence[Prompt]) -> list[Drafts]:
         optional = [bool(prompt.search and prompt.search.first) for prompt in prompts]
         needed = iter(infer([prompt for prompt, extra in zip(prompts, optional, strict=True) if not extra]))
-        extras = iter(or_nothing([prompt for prompt, extra in zip(prompts, optional, strict=True) if extra]))
+        asked = [prompt for prompt, extra in zip(prompts, optional, strict=True) if extra]
+        extras = map(_or_nothing, asked, attempt(infer, asked))
         return [next(extras if extra else needed) for extra in optional]
 
     return step
+
+
+def _or_nothing(prompt: Prompt, answer: Drafts | Exception) -> Drafts:
+    if isinstance(answer, Drafts):
+        return answer
+    log.warning("the second tier was left out: %s", answer)
+    return Drafts(prompt=prompt, drafts=(), model="")

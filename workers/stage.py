@@ -1,14 +1,17 @@
-"""One block's step for one leased translation. Faults, versions and routing are the same for all four blocks."""
+"""One block's step for leased translations. Faults, versions and routing are the same for all four blocks."""
 
 import logging
 import sys
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
 from pydantic import ValidationError
 from redis import RedisError
 
+from pipeline.batches import attempt
 from pipeline.blocks import Blocks, Step
 from pipeline.inference.engine import EngineDownError, served_model
 from pipeline.language.names import Names
@@ -39,6 +42,10 @@ class WorkerCrashError(Exception):
     pass
 
 
+class OtherVersionError(Exception):
+    pass
+
+
 class UnknownMessageError(Exception):
     pass
 
@@ -58,27 +65,12 @@ class Stage:
         self._quiet_until = 0.0
         self._needs = {"template": template} if block is Block.PROMPTING else self.versions
 
-    def run(self, lease: Lease) -> Settlement:
-        record = None
-        try:
-            record = record_of(lease.name, lease.fields)
-            if lease.count("crashes") >= SUSPECT_FROM + ATTEMPTS:
-                raise WorkerCrashError(f"a worker died {ATTEMPTS} times while it ran nothing but this")
-            if any(lease.fields.get(pin) != version for pin, version in self._needs.items()):
-                self.waiting_for("a worker that has the pinned versions", f"this one has {self._needs}")
-                return Settlement("repin")
-            started = time.perf_counter()
-            settlement = self._work(lease, record)
-            timing = observation(self._block, time.perf_counter() - started)
-            return replace(settlement, counts={**settlement.counts, **timing})
-        except (MissingInventoryError, MissingKnowledgeError) as error:
-            self.waiting_for("a pinned version", error)
-            return Settlement("repin")
-        except EngineDownError as error:
-            self.waiting_for("the engine", error)
-            return Settlement("put_back")
-        except Exception as error:
-            return self._after(error, lease, record)
+    def run(self, leases: Sequence[Lease]) -> list[Settlement]:
+        """Only inference may be given several at once. The other blocks' steps depend on each one's pins."""
+        return [
+            self._after(outcome, lease) if isinstance(outcome, Exception) else outcome
+            for lease, outcome in zip(leases, attempt(self._work, leases), strict=True)
+        ]
 
     def waiting_for(self, what: str, why: Exception | str) -> None:
         """Says so now and then, and not once for each message."""
@@ -93,15 +85,28 @@ class Stage:
         blocks = self._blocks(inventory)
         return blocks.retrieval(knowledge_of(self._ledger, knowledge)) if knowledge else blocks.load(self._block)
 
-    def _work(self, lease: Lease, record: Record) -> Settlement:
-        submission, inventory = record.submission, record.pins.inventory
-        if submission.policy is not None:
-            return _finish(
-                lease, record, self._coded(review(record.id, submission.policy, self._names(record)), record)
-            )
-        message = _message(lease, record)
-        knowledge = record.pins.knowledge if self._block is Block.RETRIEVAL else ""
-        [result] = self._step(inventory if self._uses_inventory else NO_INVENTORY, knowledge)([message])
+    def _work(self, leases: Sequence[Lease]) -> list[Settlement]:
+        records, started = [self._record(lease) for lease in leases], time.perf_counter()
+        messages = list(map(_message, leases, records))
+        settlements = list(map(self._settle, leases, records, messages, self._results(records[0], messages)))
+        timing = observation(self._block, time.perf_counter() - started)
+        return [replace(settlement, counts={**settlement.counts, **timing}) for settlement in settlements]
+
+    def _record(self, lease: Lease) -> Record:
+        record = record_of(lease.name, lease.fields)
+        if lease.count("crashes") >= SUSPECT_FROM + ATTEMPTS:
+            raise WorkerCrashError(f"a worker died {ATTEMPTS} times while it ran nothing but this")
+        if any(lease.fields.get(pin) != version for pin, version in self._needs.items()):
+            raise OtherVersionError(f"this worker has {self._needs}")
+        return record
+
+    def _results(self, record: Record, messages: Sequence[Message]) -> Sequence[Message]:
+        if (policy := record.submission.policy) is not None:
+            return [review(record.id, policy, self._names(record))]
+        inventory = record.pins.inventory if self._uses_inventory else NO_INVENTORY
+        return self._step(inventory, record.pins.knowledge if self._block is Block.RETRIEVAL else "")(messages)
+
+    def _settle(self, lease: Lease, record: Record, message: Message, result: Message) -> Settlement:
         if isinstance(result, Translation):
             grounded = message.prompt.grounded if isinstance(message, Drafts) else None
             return _finish(lease, record, self._coded(result, record), grounded)
@@ -116,7 +121,13 @@ class Stage:
         target = record.submission.target
         return translation if target is None else with_code(translation, self._names(record), target)
 
-    def _after(self, error: Exception, lease: Lease, record: Record | None) -> Settlement:
+    def _after(self, error: Exception, lease: Lease) -> Settlement:
+        if isinstance(error, OtherVersionError | MissingInventoryError | MissingKnowledgeError):
+            self.waiting_for("the pinned versions", error)
+            return Settlement("repin")
+        if isinstance(error, EngineDownError):
+            self.waiting_for("the engine", error)
+            return Settlement("put_back")
         if _is_from_a_newer_release(error) or isinstance(error, RedisError) or self._is_qdrant_away(error):
             log.warning("deferred: %s: %s", type(error).__name__, error, extra=about(lease.name))
             return Settlement("defer")
@@ -124,6 +135,9 @@ class Stage:
             log.warning("to be tried again: %s: %s", type(error).__name__, error, extra=about(lease.name))
             return Settlement("retry")
         log.error("gave up", exc_info=error, extra=about(lease.name))
+        record = None
+        with suppress(ValueError, LookupError):
+            record = record_of(lease.name, lease.fields)
         result = failed(split_name(lease.name)[1], record.submission.words if record else "", self._block, error)
         if record and record.submission.target:
             result = Compiled(**dict(result), code=None)

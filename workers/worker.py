@@ -5,21 +5,24 @@ import logging
 import os
 import time
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from threading import Event, Thread
+from typing import NamedTuple
 
 from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 from redis import RedisError
 
-from pipeline.inference.engine import SERVER_DOWN, in_flight
+from pipeline.inference.engine import IN_FLIGHT, SERVER_DOWN
 from pipeline.routing import Block
+from pipeline.settings import Settings
 from schemas.diagnostic import InputError
 from workers.broker import celery_app
 from workers.chores import keep_doing
 from workers.ledger.inventories import InventoryFile
-from workers.ledger.leases import Lease, Leases, Settlement, sweep
+from workers.ledger.leases import Done, Lease, Leases, Settlement, sweep
 from workers.ledger.scripts import Ledger
 from workers.stage import Stage
 
@@ -27,33 +30,68 @@ log = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 1.0
 TURN_SECONDS = 0.1
+HANDFUL = 32
+"""Leases in one round trip. Waking, and Redis's write to disk, cost more than most steps."""
+
+
+class Reach(NamedTuple):
+    threads: int
+    leases: int
+    """That each thread takes at once, if so many are waiting."""
+
+
+def reach_of(block: Block, settings: Settings) -> Reach:
+    """Inference holds many prompts so that its engine can batch them. The rest is Python, which threads won't help."""
+    if block is not Block.INFERENCE:
+        return Reach(1, HANDFUL)
+    if settings.engine == "embedded" and not settings.general_model:
+        return Reach(8, HANDFUL)
+    # A handful is settled together, and one slow answer from a server or a general model would hold up the rest.
+    return Reach(IN_FLIGHT, 1)
 
 
 class Worker:
     def __init__(self, ledger: Ledger, block: Block, stage: Stage, stop: Event) -> None:
         self._ledger, self._stage, self._stop = ledger, stage, stop
+        self._together = block is Block.INFERENCE
+        self.reach = reach_of(block, ledger.settings)
         self.leases = Leases(ledger, block, stage.versions)
         self._started: dict[str, float] = {}
 
     def drain(self) -> None:
-        """The task. It goes on while there is work, so that under load a step costs one round trip and no task."""
-        lease = self._advance(None)
-        while lease:
-            self._started[lease.token] = time.monotonic()
+        """The task. It goes on while there is work, so that under load a turn costs one round trip and no task."""
+        take = self.reach.leases
+        leases = self._advance([], take)
+        while leases:
             try:
-                settlement = self._stage.run(lease)
+                done = self._turn(leases)
             except BaseException:
-                self.leases.drop(lease)
+                for lease in leases:
+                    self.leases.drop(lease)
                 raise
-            finally:
-                del self._started[lease.token]
-            if settlement.verb == "put_back":
+            left = [(lease, Settlement("put_back")) for lease in leases[len(done) :]]
+            take = len(done) if left else min(2 * take, self.reach.leases)
+            if any(settlement.verb == "put_back" for _, settlement in done):
                 # The engine is down. Another worker's may not be, so the work goes back before this one rests.
-                self._advance((lease, settlement), take=False)
+                self._advance(done + left, 0)
                 self._stop.wait(PAUSE_SECONDS)
-                lease = self._advance(None)
+                leases = self._advance([], take)
             else:
-                lease = self._advance((lease, settlement))
+                leases = self._advance(done + left, take)
+
+    def _turn(self, leases: list[Lease]) -> list[Done]:
+        """Ends early if the steps are slow, so that what is left may go to other workers, or behind urgent work."""
+        done: list[Done] = []
+        ends = time.monotonic() + TURN_SECONDS
+        for batch in [leases] if self._together else [[lease] for lease in leases]:
+            self._started[batch[0].token] = time.monotonic()
+            try:
+                done += zip(batch, self._stage.run(batch), strict=True)
+            finally:
+                del self._started[batch[0].token]
+            if time.monotonic() > ends:
+                break
+        return done
 
     def beat(self) -> None:
         # A thread can't be stopped, so a step that hangs ends the process, and counts as a crash. This timer needs no
@@ -63,18 +101,18 @@ class Worker:
         self.leases.renew()
         sweep(self._ledger)
 
-    def _advance(self, done: tuple[Lease, Settlement] | None, *, take: bool = True) -> Lease | None:
+    def _advance(self, done: Sequence[Done], take: int) -> list[Lease]:
         while True:
             try:
-                lease = self.leases.advance(done, take=take and not self._stop.is_set())
+                leases = self.leases.advance(done, 0 if self._stop.is_set() else take)
             except RedisError as error:
                 self._stage.waiting_for("Redis", error)
                 if self._stop.wait(PAUSE_SECONDS):
-                    return None
+                    return []
                 continue
-            if lease != "busy":
-                return lease
-            done = None
+            if leases != "busy":
+                return leases
+            done = []
             self._stop.wait(TURN_SECONDS)
 
 
@@ -122,9 +160,7 @@ def _consume(ledger: Ledger, block: Block, worker: Worker, stop: Event) -> int:
     signals.worker_ready.connect(lambda **_: _ready(block), weak=False)
     # It warns about running as root because of pickle, which is not accepted here.
     warnings.simplefilter("ignore", SecurityWarning)
-    # Inference holds many messages at once so that its engine can batch them. The rest is Python, which threads
-    # wouldn't speed up.
-    threads = in_flight(ledger.settings) if block is Block.INFERENCE else 1
+    threads = worker.reach.threads
     celery_worker = app.Worker(
         hostname=f"{block}-{os.getpid()}@%h",
         queues=[block.queue],

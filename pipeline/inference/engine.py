@@ -46,11 +46,6 @@ def chat(request: Request) -> list[dict[str, str]]:
     return [*(turn.model_dump() for turn in request.earlier), {"role": "user", "content": request.text}]
 
 
-def in_flight(settings: Settings) -> int:
-    """Prompts for a worker to hold. The embedded engine has a batch for each core, and needs more to fill them."""
-    return 3 * IN_FLIGHT if settings.tuned and settings.engine == "embedded" else IN_FLIGHT
-
-
 def served_model(settings: Settings) -> str:
     """The `model_id` of the first tier that these settings give, without loading it."""
     if settings.general_model and not settings.tuned:

@@ -15,6 +15,7 @@ from workers.ledger.leases import SUSPECT_FROM, Leases, Settlement, sweep
 from workers.ledger.records import listing, lookup
 from workers.ledger.state import counters, service_state
 from workers.stage import ATTEMPTS, Stage
+from workers.worker import HANDFUL
 
 
 def test_a_translation_ends_in_one_event_and_a_record_with_its_mentions(admit, drain, events, ledger):
@@ -58,21 +59,21 @@ def test_a_worker_whose_lease_ran_out_changes_nothing(admit, drain, events, ledg
     admit("a")
     drain(Block.RETRIEVAL, Block.PROMPTING, Block.INFERENCE)
     slow, stage = Leases(ledger, Block.OUTPUT, {}), Stage(ledger, Block.OUTPUT)
-    lease = slow.advance(None)
+    [lease] = slow.advance([], 1)
     sweep_later()
     other = Leases(ledger, Block.OUTPUT, {})
-    second = other.advance(None)
-    slow.advance((lease, stage.run(lease)))
+    [second] = other.advance([], 1)
+    slow.advance([(lease, *stage.run([lease]))], 0)
     assert events() == []
     for _ in range(2):
-        other.advance((second, stage.run(second)))
+        other.advance([(second, *stage.run([second]))], 0)
     assert len(events()) == 1
 
 
 def test_a_lease_is_renewed_only_while_its_worker_runs_it(admit, ledger):
     admit("a")
     leases = Leases(ledger, Block.RETRIEVAL, {})
-    lease = leases.advance(None)
+    [lease] = leases.advance([], 1)
     for dropped in (False, True):
         ledger.redis.zadd(ledger.keys.leases, {lease.name: 0})
         leases.renew()
@@ -82,7 +83,7 @@ def test_a_lease_is_renewed_only_while_its_worker_runs_it(admit, ledger):
 
 def test_leases_get_a_moment_to_be_renewed_after_redis_was_away(admit, ledger):
     admit("a")
-    lease = Leases(ledger, Block.RETRIEVAL, {}).advance(None)
+    [lease] = Leases(ledger, Block.RETRIEVAL, {}).advance([], 1)
     ledger.redis.zadd(ledger.keys.leases, {lease.name: 0})
     ledger.redis.hset(ledger.keys.sweeper, "last", (int(time.time()) - 60) * 1000)
     sweep(ledger)
@@ -104,17 +105,17 @@ def test_a_lost_task_is_sent_again_and_a_waiting_one_is_not(admit, ledger, sweep
 def test_a_suspect_runs_alone(admit, ledger, sweep_later):
     admit("suspect")
     for _ in range(SUSPECT_FROM):
-        Leases(ledger, Block.RETRIEVAL, {}).advance(None)
+        Leases(ledger, Block.RETRIEVAL, {}).advance([], 1)
         sweep_later()
     admit("urgent", urgent=True)
     admit("next")
     leases = Leases(ledger, Block.RETRIEVAL, {})
-    first = leases.advance(None)
-    assert leases.advance(None) == "busy"
-    suspect = leases.advance((first, Settlement("defer")))
+    [first] = leases.advance([], HANDFUL)
+    assert leases.advance([], HANDFUL) == "busy"
+    [suspect] = leases.advance([(first, Settlement("defer"))], HANDFUL)
     assert suspect.name == "ann:suspect:1"
-    assert leases.advance(None) == "busy"
-    assert leases.advance((suspect, Settlement("defer"))).name == "ann:next:1"
+    assert leases.advance([], HANDFUL) == "busy"
+    assert [lease.name for lease in leases.advance([(suspect, Settlement("defer"))], HANDFUL)] == ["ann:next:1"]
 
 
 def test_a_step_that_keeps_raising_ends_as_a_dead_letter_that_can_be_replayed(

@@ -33,7 +33,7 @@ def test_every_strategy_gives_through_the_queues_what_it_gives_in_process(
     for _ in range(10):
         for one in workers:
             # A worker that dies with a step in hand, which is then sent again.
-            if lease := one.leases.advance(None):
+            for lease in one.leases.advance([], 1):
                 one.leases.drop(lease)
                 sweep_later()
             one.drain()

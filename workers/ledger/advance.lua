@@ -1,5 +1,5 @@
--- A worker's one call for each step: it settles the lease that it held, and takes the next.
--- Gives the next NAME and its record, 'busy' if the worker must wait its turn, or nil if there is nothing to do.
+-- A worker's one call for each turn: it settles the leases that it held, and takes more.
+-- Gives each new lease, with its NAME and record; or 'busy' if there is work, but the worker must wait its turn.
 local DEFER_MS = 2000
 
 local function defer(name)
@@ -7,24 +7,25 @@ local function defer(name)
   count('deferred')
 end
 
+-- ARGV[2..] are the settlements' values, in order.
 local settle = {}
 
--- ARGV[2] is the message for the next block.
-function settle.forward(name, record, how)
-  call('HSET', record, 'kind', how.kind, 'message', ARGV[2])
+function settle.forward(name, record, how, message)
+  call('HSET', record, 'kind', how.kind, 'message', message)
   call('HDEL', record, 'errors', 'crashes')
   enqueue(name, how.block)
 end
 
--- ARGV[2] is the outcome, and ARGV[3] its event.
-function settle.finish(name, record, how)
-  call('HSET', record, 'outcome', ARGV[2], 'status', how.status, 'finished', now)
+function settle.finish(name, record, how, outcome, event)
+  call('HSET', record, 'outcome', outcome, 'status', how.status, 'finished', now)
   call('HDEL', record, 'block', 'first', 'rank', 'kind', 'message', 'errors', 'crashes')
   call('ZREM', K.open, name)
+  -- A page's cursor is a score, so no two may be equal.
+  micros = micros + 1
   call('ZADD', K.finished, micros, name)
   local intent, generation = intent_of(name)
   if call('HGET', intent, 'latest') == generation then call('ZADD', K.status .. how.status, micros, name) end
-  call('XADD', K.events, '*', 'event', ARGV[3])
+  call('XADD', K.events, '*', 'event', event)
   count('finished:' .. how.status)
   if how.signs and call('LPUSH', K.signs, how.signs) > tonumber(how.signs_kept) then call('RPOP', K.signs) end
 end
@@ -65,7 +66,7 @@ function settle.repin(name, record)
   enqueue(name, call('HGET', record, 'first'))
 end
 
-local function take()
+local function take(lease)
   local ready, holding = K.ready .. options.block, K.holding .. options.worker
   local name = call('ZRANGE', ready, 0, 0)[1]
   if not name then return nil end
@@ -79,21 +80,30 @@ local function take()
   call('ZADD', K.leases, now + options.lease_ms, name)
   -- Before any inventory was known there was none to pin. The first block settles which it is.
   if inventory == '' then inventory = call('HGET', K.current, 'inventory') or options.no_inventory end
-  call('HSET', record, 'lease', options.lease, 'worker', options.worker, 'inventory', inventory)
+  call('HSET', record, 'lease', lease, 'worker', options.worker, 'inventory', inventory)
   -- A task goes on taking work while there is some, which leaves the tasks that were sent for that work spare.
   local queue = queue_of(options.block)
   if call('LLEN', queue) > call('ZCARD', ready) then call('RPOP', queue) end
-  return { name, unpack(call('HMGET', record, unpack(options.fields))) }
+  return { lease, name, unpack(call('HMGET', record, unpack(options.fields))) }
 end
 
-local how = options.settle
-if how then
+local value = 2
+for _, how in ipairs(options.settle) do
   local record = K.translation .. how.name
   -- Compare and set: a worker whose lease ran out changes nothing.
   if call('HGET', record, 'lease') == how.lease then
     release(how.name)
-    settle[how.verb](how.name, record, how)
+    settle[how.verb](how.name, record, how, unpack(ARGV, value, value + how.values - 1))
     for counter, amount in pairs(how.counts) do count(counter, amount) end
   end
+  value = value + how.values
 end
-return options.lease and take() or nil
+
+local taken = {}
+for index = 1, options.take do
+  local lease = take(options.token .. index)
+  if lease == 'busy' and index == 1 then return lease end
+  if type(lease) ~= 'table' then break end
+  taken[index] = lease
+end
+return taken

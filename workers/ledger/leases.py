@@ -1,10 +1,10 @@
-"""A worker's side of the ledger: it leases a translation, runs one step of it, and settles the lease."""
+"""A worker's side of the ledger: it leases translations, runs one step of each, and settles the leases."""
 
 import json
 import logging
 import os
 import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 from uuid import uuid4
@@ -44,6 +44,9 @@ class Settlement:
     counts: Mapping[str, int] = field(default_factory=dict)
 
 
+Done = tuple[Lease, Settlement]
+
+
 class Leases:
     def __init__(self, ledger: Ledger, block: Block, versions: Mapping[str, str]) -> None:
         """`versions` are the template and the model that an inference worker serves."""
@@ -63,32 +66,36 @@ class Leases:
     def renew(self) -> None:
         self._ledger.run("renew", member=self._member, leases=self._held.copy(), lease_ms=LEASE_MS)
 
-    def advance(self, done: tuple[Lease, Settlement] | None, *, take: bool = True) -> Lease | Literal["busy"] | None:
-        """Settles one lease and takes the next, in one round trip. After an error, it is safe to call again."""
-        settle = None
-        if done:
-            lease, how = done
-            settle = {"name": lease.name, "lease": lease.token, "verb": how.verb, "counts": how.counts, **how.options}
-        token = uuid4().hex
+    def advance(self, done: Sequence[Done], take: int) -> list[Lease] | Literal["busy"]:
+        """Settles some leases and takes up to `take` more, in one round trip. After an error, it is safe to repeat."""
+        settle = [
+            {"name": lease.name, "lease": lease.token, "verb": how.verb, "counts": how.counts}
+            | {"values": len(how.values), **how.options}
+            for lease, how in done
+        ]
         reply = self._ledger.run(
             "advance",
-            *(done[1].values if done else ()),
+            *(value for _, how in done for value in how.values),
             block=self._block,
             worker=self._worker,
             settle=settle,
-            lease=token if take else None,
+            take=take,
+            token=uuid4().hex,
             lease_ms=LEASE_MS,
             suspect_from=SUSPECT_FROM,
             no_inventory=NO_INVENTORY,
             fields=_FIELDS,
         )
-        if done:
-            self.drop(done[0])
-        if not isinstance(reply, list):
-            return "busy" if reply else None
-        name = self._held[token] = reply[0].decode()
-        fields = zip(_FIELDS, reply[1:], strict=True)
-        return Lease(token, name, {key: value.decode(errors="replace") for key, value in fields if value is not None})
+        for lease, _ in done:
+            self.drop(lease)
+        return [self._hold(*row) for row in reply] if isinstance(reply, list) else "busy"
+
+    def _hold(self, token: bytes, name: bytes, *values: bytes | None) -> Lease:
+        fields = zip(_FIELDS, values, strict=True)
+        texts = {key: value.decode(errors="replace") for key, value in fields if value is not None}
+        lease = Lease(token.decode(), name.decode(), texts)
+        self._held[lease.token] = lease.name
+        return lease
 
     def drop(self, lease: Lease) -> None:
         """Stops renewing it. If it wasn't settled, it runs out and is sent again."""
