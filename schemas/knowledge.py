@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from schemas.frozen import Frozen
+from schemas.frozen import Frozen, seldom
 from schemas.inventory import Text
 from schemas.messages import Example
 
@@ -27,6 +27,8 @@ class Passage(Frozen):
     text: str
     under: int | None = None
     """The line of the passage that it belongs to: its heading, its table's header, or what introduces its list."""
+    code: str = seldom("")
+    """The fenced code that comes straight after it. That defines nothing, but a list may go on in it."""
 
 
 class Alias(Frozen):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import chain, pairwise
 
 from schemas.knowledge import Passage
 
@@ -48,12 +49,15 @@ class _Block:
 
 def passages(source: str, text: str) -> Iterator[Passage]:
     parents: list[_Block] = []
-    for block in _blocks(text):
+    prose, code = _visible(text)
+    for block, following in pairwise(chain(_blocks(prose), [None])):
+        assert block
         while parents and (len(parents) > _MAX_DEPTH or not _holds(parents[-1], block)):
             parents.pop()
         marker = "#" * block.depth + " " if block.form is _Form.HEADING else ""
         under = parents[-1].line if parents else None
-        yield Passage(source=source, line=block.line, text=marker + "\n".join(block.lines), under=under)
+        fenced = "\n".join(filter(None, code[block.line : following.line if following else None]))
+        yield Passage(source=source, line=block.line, text=marker + "\n".join(block.lines), under=under, code=fenced)
         if not (block.form is _Form.ROW and parents and parents[-1].form is _Form.ROW):
             parents.append(block)
 
@@ -69,8 +73,7 @@ def _holds(parent: _Block, block: _Block) -> bool:
     return block.form in (_Form.ITEM, _Form.ROW) and (parent.lines[-1].rstrip("*_").endswith(":") or block.depth > 1)
 
 
-def _blocks(text: str) -> Iterator[_Block]:
-    lines = _visible(text)
+def _blocks(lines: list[str]) -> Iterator[_Block]:
     block: _Block | None = None
     for number, (written, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
         line = written.strip()
@@ -118,12 +121,13 @@ def _indent(written: str) -> int:
     return len(spaced) - len(spaced.lstrip()) if spaced.strip() else 0
 
 
-def _visible(text: str) -> list[str]:
-    """Comments and code are blanked, so that every line keeps its number."""
+def _visible(text: str) -> tuple[list[str], list[str]]:
+    """The prose and the fenced code. Comments and the other's lines are blank in each, so lines keep their numbers."""
     text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), text)
-    lines, fenced = [], False
+    prose, code, fenced = [], [], False
     for line in re.sub(r"[^\S\n\t]", " ", text.translate(_INVISIBLE)).split("\n"):
         fence = line.lstrip().startswith(("```", "~~~")) and line.count("```") < 2
         fenced ^= fence
-        lines.append("" if fenced or fence else re.sub(r"^ {0,3}(?:> ?)+", "", line))
-    return lines
+        prose.append("" if fenced or fence else re.sub(r"^ {0,3}(?:> ?)+", "", line))
+        code.append(line.strip() if fenced and not fence else "")
+    return prose, code

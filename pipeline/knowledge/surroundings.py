@@ -37,7 +37,8 @@ class Surroundings:
         self._ground = lru_cache(maxsize=1024)(ground)
 
     def qualifier(self, definition: Definition, kind: Kind) -> Qualifier | None:
-        finders = (self._in_its_entry, self._continued, self._above, self._beside, self._elsewhere, self._over_the_file)
+        own = (self._in_its_entry, self._continued, self._in_its_code)
+        finders = (*own, self._above, self._beside, self._elsewhere, self._over_the_file)
         return next((found for finder in finders for found in finder(definition, kind)), None)
 
     def _in_its_entry(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
@@ -61,6 +62,17 @@ class Surroundings:
         for other in siblings[at + 1 : at + 2]:
             if re.match(r"\|\s*\|.*\w", other.text) or self._is_a_bare_list(plain(other.text), kind):
                 yield other, plain(other.text)
+
+    def _in_its_code(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
+        """A value of its kind that it doesn't give itself, in fenced code after it or after what is under it."""
+        for passage in (definition.passage, *self._below(definition.passage)):
+            for line in passage.code.splitlines():
+                if self._values(line, kind) - self._values(definition.body, kind):
+                    yield passage, line
+
+    def _values(self, text: str, kind: Kind) -> set[str]:
+        grounded = self._ground(text)
+        return {mention.value or grounded.words(mention) for mention in grounded.mentions if mention.kind is kind}
 
     def _above(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
         passage = definition.passage

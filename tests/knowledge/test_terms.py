@@ -79,6 +79,7 @@ def test_a_definition_is_read_as_people_write_it(read, document):
         f"Business hours: {HOURS} (New York time)",
         f"Business hours: {HOURS}. The depots keep their own.",
         f"Business hours: {HOURS}\nSaturday: 09:00-13:00",
+        f"Business hours: {HOURS}\n```\nSat 09:00-13:00\n```",
         f"Business hours: {HOURS}\nNote: the depots open at nine",
         f"Business hours: {HOURS}\n\nThis does not hold for the café.",
         f"- Business hours: {HOURS}\n  - shorter on Fridays",
@@ -191,6 +192,11 @@ def test_every_hour_is_either_in_some_windows_or_outside_them(drawn):
         ("## Back rooms\n\n10.2.2.0/24\n\n| Floor | Subnet |\n|-|-|\n| Loft | 10.3.2.0/24 |", None),
         ("| Name | Subnet |\n|-|-|\n| Back rooms | 10.2.2.0/24 |\n| | 10.3.2.0/24 |", None),
         ("Back rooms means depot-graz. Coins joined in May.", None),
+        ("Back rooms: 10.2.2.0/24\n```\n10.3.2.0/24\n```", None),
+        ("Back rooms:\n- depot-graz\n\n~~~yaml\n  - depot-linz  # upstairs\n~~~", None),
+        ("## Back rooms\n\n10.2.2.0/24\n\n```\n10.3.2.0/24", None),
+        ("Back rooms: 10.2.2.0/24\n```\nnmap -sn 10.2.2.0/24\n```", "10.2.2.0/24"),
+        ("Back rooms: 10.2.2.0/24\n\n# Checks\n\n```\nping 10.3.2.1\n```", "10.2.2.0/24"),
     ],
 )
 def test_a_term_may_stand_for_a_whole_list_of_names(read, document, value):
