@@ -128,6 +128,14 @@ def milliseconds_an_intent(sizes=(500, 50_000)):
     return tuple(fmean(timed(size)[1].values()) for size in sizes)
 
 
+def seconds_to_embed_names(size):
+    with TemporaryDirectory() as folder:
+        retriever = Retriever(Names(varied_inventory(size)), Settings(cache_dir=folder))
+        started = time.perf_counter()
+        retriever.meanings()
+        return time.perf_counter() - started
+
+
 def seconds_to_index_documents(terms):
     """With an empty cache."""
     words = [f"{one} {other}" for one in lexicon("adjectives") for other in lexicon("zones")]
@@ -152,5 +160,6 @@ if __name__ == "__main__":
         sorts = ", ".join(f"{sort} {milliseconds:.2f}" for sort, milliseconds in each.items())
         print(f"{size:6} entries: index {indexed:.2f} s, {means[-1]:.2f} ms an intent ({sorts})")
     print(f"50,000 / 500 entries: {means[-1] / means[0]:.1f} times as long an intent")
+    print(f" 50000 entries: index {seconds_to_embed_names(50_000):.0f} s with an empty cache")
     for terms in (100, 1_000):
         print(f"{terms:6} terms: index {seconds_to_index_documents(terms):.2f} s")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 _FILES = ("tokenizer.json", "onnx/model.onnx")
-_BATCH = 256
+_BATCH = 64
 _MAX_TOKENS = 32
 
 
@@ -42,12 +42,19 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Unit vectors, one a row."""
-        return np.concatenate([self._embed(texts[i : i + _BATCH]) for i in range(0, len(texts), _BATCH)])
-
-    def _embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         encodings = self._tokenizer.encode_batch(list(texts))
         ids = np.array([encoding.ids for encoding in encodings])
         mask = np.array([encoding.attention_mask for encoding in encodings])
+        # Texts of like length need less padding in a batch.
+        order = mask.sum(axis=1).argsort(kind="stable")
+        batches = np.split(order, range(_BATCH, len(order), _BATCH))
+        by_length = np.concatenate([self._embed(ids[rows], mask[rows]) for rows in batches])
+        vectors: NDArray[np.float32] = by_length[order.argsort()]
+        return vectors
+
+    def _embed(self, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> NDArray[np.float32]:
+        used = mask.any(axis=0)
+        ids, mask = ids[:, used], mask[:, used]
         hidden = self._session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": ids * 0})[0]
         pooled = (hidden * mask[:, :, None]).sum(axis=1)
         vectors: NDArray[np.float32] = (pooled / np.linalg.norm(pooled, axis=1, keepdims=True)).astype(np.float32)

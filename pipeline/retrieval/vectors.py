@@ -29,8 +29,7 @@ def cached_vectors(embedder: Embedder, texts: Sequence[str], cache_dir: Path) ->
             for text, digest in digests.items()
         )
         known: dict[str, bytes] = {text: row[0] for text, row in rows if row}
-        # Texts of like length need less padding in a batch.
-        new = sorted(digests.keys() - known.keys(), key=lambda text: (len(text), text))
+        new = [text for text in digests if text not in known]
         for first in range(0, len(new), _SAVED_AT_ONCE):
             batch = new[first : first + _SAVED_AT_ONCE]
             known.update(zip(batch, (vector.tobytes() for vector in embedder.embed(batch)), strict=True))
