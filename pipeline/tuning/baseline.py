@@ -1,7 +1,7 @@
 """Each case's verdict at one time, to hold a later model or template to."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Literal
 
@@ -61,8 +61,8 @@ def worse_in(one: Baseline, other: Baseline) -> list[str]:
 
 
 def changes(before: Baseline, now: Baseline) -> dict[str, tuple[str, str]]:
-    parts: Iterable[str] = before.setup | now.setup
-    pairs = {part: (before.setup.get(part) or "none", now.setup.get(part) or "none") for part in parts}
+    """Of the parts that the earlier one recorded."""
+    pairs = {part: (version or "none", now.setup.get(part) or "none") for part, version in before.setup.items()}
     return {part: pair for part, pair in pairs.items() if pair[0] != pair[1]}
 
 

@@ -96,6 +96,15 @@ def admitted(ledger, count):
     wait_until(lambda: service_state(ledger).unfinished == count, 60, "intake")
 
 
+def test_a_messages_strategy_reaches_the_prompting_block(amqp, configure, drain, events):
+    ledger = configure()
+    amqp.publish(intent("a", strategy="few-shot"))
+    with running_intake(ledger, Event()):
+        admitted(ledger, 1)
+    drain()
+    assert [found["code"] for found in events()[0]["data"]["diagnostics"]] == ["no-general-model"]
+
+
 def test_plain_json_gives_events_and_a_malformed_message_a_refusal(amqp, configure, drain, events):
     ledger = configure()
     junk = [b"\xff\xfe\xfd", "{", "[1]", '{"id": 7}', "", " " * 1_000_001, '{"id": "\\ud800", "text": 1}']

@@ -57,6 +57,13 @@ def test_new_answers_start_the_next_generation(take, publish, queued):
     assert queued() == [("stream", "a", 1), ("stream", "a", 2)]
 
 
+def test_an_entrys_strategy_reaches_the_prompting_block(take, publish, drain, events):
+    publish(id="a", text="Block ssh", strategy="few-shot")
+    take()
+    drain()
+    assert [found["code"] for found in events()[0]["data"]["diagnostics"]] == ["no-general-model"]
+
+
 def test_sources_do_not_share_ids(take, publish, queued):
     publish(source="x:y", id="z", text="Block ssh")
     publish(source="x", id="y:z", text="Block telnet")

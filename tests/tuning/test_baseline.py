@@ -36,6 +36,19 @@ def test_a_model_that_regresses_fails_its_baseline_and_is_named_with_the_cases(e
     assert baseline.read_text("utf-8-sig") == saved
 
 
+@pytest.mark.parametrize(
+    ("recorded", "changed"),
+    [({"engine": "embedded, float32"}, {"engine": ["embedded, float32", "embedded, int8"]}), ({}, {})],
+)
+def test_another_precision_is_named_if_the_baseline_recorded_its_own(eni, tmp_path, recorded, changed):
+    case, baseline = '{"id": "a", "text": "Block ssh", "accept": ["deny ssh"]}', tmp_path / "baseline.json"
+    eni("eval", "-", "--save-baseline", baseline, input=case)
+    saved = json.loads(baseline.read_text())
+    del saved["setup"]["engine"]
+    baseline.write_text(json.dumps(saved | {"setup": saved["setup"] | recorded}))
+    assert json.loads(eni("eval", "-", "--baseline", baseline, "--json", input=case).stdout)["changed"] == changed
+
+
 def test_json_names_the_regressions_and_a_changed_template(eni, tmp_path):
     case, baseline = '{"id": "a", "text": "Block ssh", "accept": ["allow ssh"]}', tmp_path / "baseline.json"
     eni("eval", "-", "--save-baseline", baseline, input=case)

@@ -1,16 +1,28 @@
 """The baseline files of `eni eval`, and what it says of them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from pipeline.tuning.baseline import Baseline, changes, other_cases, worse_in
+from pipeline.tuning.baseline import Baseline, changes, digest, other_cases, versions, worse_in
 from pipeline.tuning.scoring import Verdict
 from schemas.diagnostic import Diagnostic, InputError
+from schemas.messages import Translation
 from workers.cli.intent_files import read_input
 
+if TYPE_CHECKING:
+    from pipeline.blocks import Blocks
+
 _HINT = "`eni eval CASES --save-baseline FILE` writes one for these cases."
+
+
+def setup_of(blocks: "Blocks", translations: Sequence[Translation]) -> dict[str, str]:
+    settings, site = blocks.settings, {"inventory": blocks.names.inventory, "knowledge": blocks.knowledge}
+    engine = f"embedded, {settings.precision}" if settings.engine == "embedded" else settings.engine
+    digests = {part: digest(one.model_dump(exclude_defaults=True)) for part, one in site.items()}
+    return versions(translations) | {"engine": engine} | digests
 
 
 def read_baseline(path: Path, digests: Mapping[str, str]) -> Baseline:
@@ -48,8 +60,8 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
 def summary(before: Baseline, now: Baseline) -> Iterator[str]:
     for part, (old, new) in changes(before, now).items():
         yield f"The {part} has changed: {old} -> {new}"
-    if before.setup == now.setup:
-        yield f"None of these has changed: {', '.join(now.setup)}"
+    if not changes(before, now):
+        yield f"None of these has changed: {', '.join(before.setup)}"
     yield f"Against the baseline: {len(worse_in(now, before))} worse, {len(worse_in(before, now))} better"
 
 

@@ -8,13 +8,12 @@ from typing import Any
 
 import click
 
-from pipeline.tuning.baseline import Baseline, Judged, case_digest, changes, digest, versions, worse_in
+from pipeline.tuning.baseline import Baseline, Judged, case_digest, changes, worse_in
 from pipeline.tuning.scoring import Gold, Score, Verdict, judge, score
-from schemas.diagnostic import InputError
-from schemas.messages import Strategy, Translation
-from workers.cli.baselines import check_room, read_baseline, summary, write_baseline
+from schemas.messages import Translation
+from workers.cli.baselines import check_room, read_baseline, setup_of, summary, write_baseline
 from workers.cli.intent_files import Record, read_records
-from workers.cli.options import engine_option, inventory_option, knowledge_option
+from workers.cli.options import blocks_for, engine_option, inventory_option, knowledge_option, strategy_option
 from workers.cli.terminal import printable, with_progress
 
 
@@ -23,6 +22,8 @@ class Case(Record, Gold):
 
 
 Judgements = dict[str, tuple[Case, Translation, Verdict]]
+Compared = tuple[Baseline, Baseline]
+"""The earlier run, and this one."""
 
 _file = click.Path(dir_okay=False, path_type=Path)
 
@@ -32,9 +33,7 @@ _file = click.Path(dir_okay=False, path_type=Path)
 @inventory_option
 @knowledge_option
 @engine_option
-@click.option(
-    "--strategy", type=click.Choice([*map(str, Strategy)]), help="For the general model. [default: ENI_STRATEGY]"
-)
+@strategy_option
 @click.option("--baseline", type=_file, help="Exit 1 if any case's verdict is worse than in this file.")
 @click.option("--save-baseline", type=_file, help="Write each case's verdict, unless one has regressed.")
 @click.option("-v", "--verbose", is_flag=True, help="List the misses.")
@@ -47,27 +46,24 @@ def evaluate(
     CASES is JSON Lines with the keys id, text, accept (the policies that are right) and may_ask.
     """
     from pipeline import runner
-    from pipeline.blocks import Blocks
-    from pipeline.prompting.prompter import NO_GENERAL_MODEL
-    from pipeline.settings import load_settings
 
     cases = read_records(cases_file, Case)
     digests = {case.id: case_digest(case.intent(), case) for case in cases}
     before = read_baseline(baseline, digests) if baseline else None
     if save_baseline:
         check_room(save_baseline)
-    blocks = Blocks(load_settings(**flags))
-    if flags["strategy"] and not blocks.settings.general_model:
-        raise InputError(NO_GENERAL_MODEL)
+    blocks = blocks_for(**flags)
     translations = [*with_progress(runner.translate((case.intent() for case in cases), blocks.load_all()), len(cases))]
     judged = {case.id: (case, got, judge(case, got)) for case, got in zip(cases, translations, strict=True)}
-    site = {"inventory": blocks.names.inventory, "knowledge": blocks.knowledge}
+    show = partial(_print_json, judged) if as_json else partial(_print_text, judged, verbose)
+    if not (before or save_baseline):
+        show(None)
+        return
     now = Baseline(
-        setup=versions(translations)
-        | {part: digest(one.model_dump(exclude_defaults=True)) for part, one in site.items()},
+        setup=setup_of(blocks, translations),
         cases={name: Judged(digest=digests[name], verdict=verdict) for name, (_, _, verdict) in judged.items()},
     )
-    (_print_json if as_json else partial(_print_text, verbose=verbose))(judged, before, now)
+    show((before, now) if before else None)
     if before and worse_in(now, before):
         sys.exit(1)
     if save_baseline:
@@ -78,11 +74,12 @@ def _counts(judged: Judgements) -> Score:
     return score((case, verdict) for case, _, verdict in judged.values())
 
 
-def _print_json(judged: Judgements, before: Baseline | None, now: Baseline) -> None:
+def _print_json(judged: Judgements, compared: Compared | None) -> None:
     report = _counts(judged).model_dump()
     misses = (one for one in judged.values() if one[2] is not Verdict.RIGHT)
     report["misses"] = [{"verdict": v, "accept": case.accept, **got.model_dump(mode="json")} for case, got, v in misses]
-    if before:
+    if compared:
+        before, now = compared
         report["regressions"] = [
             {"id": name, "was": before.cases[name].verdict, "now": now.cases[name].verdict}
             for name in worse_in(now, before)
@@ -91,15 +88,15 @@ def _print_json(judged: Judgements, before: Baseline | None, now: Baseline) -> N
     click.echo(json.dumps(report))
 
 
-def _print_text(judged: Judgements, before: Baseline | None, now: Baseline, verbose: bool) -> None:
-    worse = {name: before.cases[name].verdict for name in worse_in(now, before)} if before else {}
+def _print_text(judged: Judgements, verbose: bool, compared: Compared | None) -> None:
+    worse = {name: compared[0].cases[name].verdict for name in worse_in(compared[1], compared[0])} if compared else {}
     for name, one in judged.items():
         if name in worse:
             click.echo(printable(f"was {worse[name]}, now {_described(*one)}"))
         elif verbose and one[2] is not Verdict.RIGHT:
             click.echo(printable(_described(*one)))
     click.echo(_counts(judged))
-    for line in summary(before, now) if before else ():
+    for line in summary(*compared) if compared else ():
         click.echo(printable(line))
 
 

@@ -16,6 +16,7 @@ from schemas.diagnostic import InputError
 from schemas.messages import Intent, Status, Strategy, Translation
 from workers.cli import report
 from workers.cli.intent_files import Record, read_records
+from workers.cli.options import strategy_option
 from workers.cli.terminal import printable, with_progress
 
 Translator = Callable[[Iterable[Intent]], Iterator[Translation]]
@@ -34,11 +35,7 @@ def job_options(command: Command) -> Command:
         ),
         click.option("--answer", "answers", multiple=True, metavar="ID=TEXT", help="Reply to a question about TEXT."),
         click.option("--to", "target", type=click.Choice(list(TARGETS)), help="Compile the policies as well."),
-        click.option(
-            "--strategy",
-            type=click.Choice([strategy.value for strategy in Strategy]),
-            help="How to prompt the general model, where an intent doesn't say. [default: ENI_STRATEGY]",
-        ),
+        strategy_option,
         click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each intent."),
         click.option("--no-input", is_flag=True, help="Don't ask questions, even at a terminal."),
     ]

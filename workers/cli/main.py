@@ -1,5 +1,7 @@
 """The `eni` command."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -54,5 +56,7 @@ class Commands(click.Group):
 @click.version_option(package_name="eni-translator")
 def main() -> None:
     """Translate network intents in English into checked policies, and policies into code."""
+    # Python's last collection, on the way out, takes a tenth of a short run.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -2,8 +2,15 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from schemas.diagnostic import InputError
+from schemas.messages import Strategy
+
+if TYPE_CHECKING:
+    from pipeline.blocks import Blocks
 
 inventory_option = click.option(
     "--inventory",
@@ -23,3 +30,19 @@ engine_option = click.option(
     type=click.Choice(["embedded", "vllm"]),
     help="What runs the model. [default: ENI_ENGINE, or embedded]",
 )
+strategy_option = click.option(
+    "--strategy",
+    type=click.Choice([strategy.value for strategy in Strategy]),
+    help="How to prompt the general model, where an intent doesn't say. [default: ENI_STRATEGY]",
+)
+
+
+def blocks_for(**flags: Any) -> "Blocks":
+    from pipeline.blocks import Blocks
+    from pipeline.prompting.prompter import NO_GENERAL_MODEL
+    from pipeline.settings import load_settings
+
+    settings = load_settings(**flags)
+    if flags.get("strategy") and not settings.general_model:
+        raise InputError(NO_GENERAL_MODEL)
+    return Blocks(settings)

@@ -1,7 +1,5 @@
 """`eni check`, `eni decide` and `eni compile`: the commands that work on policy files, with no model."""
 
-import atexit
-import gc
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import MAXYEAR, MINYEAR, UTC, datetime
@@ -24,9 +22,6 @@ from schemas.analysis import Finding, Plan
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.policy import Policy, Removal
 from workers.cli.terminal import printable
-
-# Python's last collection, on the way out, takes a tenth of a short run.
-atexit.register(gc.freeze)
 
 _MAX_PORTS = 16
 """A service with more ports than this is a question about a range, not about one connection."""

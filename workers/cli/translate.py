@@ -7,9 +7,8 @@ from typing import Any
 
 import click
 
-from schemas.diagnostic import InputError
 from workers.cli.job import job_options, read_job
-from workers.cli.options import engine_option, inventory_option, knowledge_option
+from workers.cli.options import blocks_for, engine_option, inventory_option, knowledge_option
 
 
 @click.command()
@@ -23,12 +22,7 @@ def translate(inventory: Path | None, knowledge: str | None, engine: str | None,
     Exits 0 when every intent is accepted, 1 otherwise, and 2 on a usage error.
     """
     from pipeline import runner
-    from pipeline.blocks import Blocks
-    from pipeline.prompting.prompter import NO_GENERAL_MODEL
-    from pipeline.settings import load_settings
 
     job = read_job(**arguments)
-    blocks = Blocks(load_settings(inventory=inventory, knowledge=knowledge, engine=engine))
-    if arguments["strategy"] and not blocks.settings.general_model:
-        raise InputError(NO_GENERAL_MODEL)
+    blocks = blocks_for(inventory=inventory, knowledge=knowledge, engine=engine, strategy=arguments["strategy"])
     sys.exit(0 if job.run(partial(runner.translate, steps=blocks.load_all()), blocks.names) else 1)
