@@ -67,6 +67,8 @@ def test_a_correction_of_how_it_was_read_is_an_example(teach, text, draft, polic
         (CAP, f"{CAPPED} during sun", f"{CAPPED} per host during sun"),
         (CAP, f"{CAPPED} during sun", "reserve any for passengers, pursers min 5 Mbps during sun"),
         ("Please prioritise the pursers", "prioritize any for pursers", "deprioritize any for pursers"),
+        ("Drop ssh for the pursers", "deny ssh from pursers", "deprioritize ssh for pursers"),
+        ("Deprioritise the pursers", "deprioritize any for pursers", "prioritize any for pursers"),
         ("Block ssh for the pursers", "deny ssh from pursers", "deprioritize ssh for pursers"),
         (SSH, DENIED, "deny ssh from deckhands to fare-server"),
         (SSH, DENIED, "deny ssh from pursers to manifest-db"),

@@ -28,7 +28,7 @@ TASK = json.dumps(
 )
 """A Celery task as kombu stores it. Scripts push it themselves, in the step that commits the work before it."""
 
-_SCRIPTS = ("admit", "refuse", "advance", "renew", "sweep", "forget", "publish", "publish_knowledge")
+_SCRIPTS = ("admit", "refuse", "advance", "renew", "sweep", "forget", "publish", "publish_knowledge", "waiting")
 
 
 class Ledger:

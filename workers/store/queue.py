@@ -4,7 +4,7 @@ import json
 from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from heapq import merge
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from schemas.messages import Status
 from schemas.store import Queue, QueueItem, TranslationName
@@ -20,26 +20,6 @@ STATES = ("proposed", Status.ACCEPTED, Status.NEEDS_REVIEW, Status.NEEDS_CLARIFI
 RANKED = 250
 """The newest of each state that are ranked. Older ones follow them, newest first."""
 _MOST_RANKED = RANKED * len(STATES)
-
-# A translation that has been dealt with stays in its status's set. Passing over those here saves a round trip for each.
-# It gives the last score looked at if there may be more, then names and scores, as JSON since that is quicker to read.
-_WAITING = """
-local top, wanted, most, record = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4]
-local found, last = {}, nil
-for _ = 1, most, wanted do
-  local rows = redis.call('ZRANGE', KEYS[1], last and '(' .. last or top, '-inf', 'BYSCORE', 'REV', 'LIMIT', 0, wanted,
-    'WITHSCORES')
-  for index = 1, #rows, 2 do
-    last = rows[index + 1]
-    if record == '' or redis.call('HEXISTS', record .. rows[index], 'proposal') == 0 then
-      found[#found + 1] = { rows[index], last }
-      if #found == wanted then return cjson.encode({ last, found }) end
-    end
-  end
-  if #rows < 2 * wanted then return cjson.encode({ false, found }) end
-end
-return cjson.encode({ last, found })
-"""
 
 
 class _Member(NamedTuple):
@@ -93,9 +73,9 @@ def _states(state: str | None) -> Sequence[str]:
 
 def _waiting(store: Store, state: str, before: int | None, wanted: int) -> tuple[int | None, list[_Member]]:
     keys = store.keys
-    key, record = (keys.proposals, "") if state == "proposed" else (keys.status, keys.translation)
+    key, record = (keys.proposals, None) if state == "proposed" else (keys.status, keys.translation)
     top = "+inf" if before is None else f"({before}"
-    reply: Any = store.redis.eval(_WAITING, 1, key + state, top, wanted, SCANNED, record)
+    reply = store.ledger.run("waiting", key=key + state, top=top, wanted=wanted, most=SCANNED, record=record)
     last, found = json.loads(reply)
     return int(float(last)) if last else None, [_Member(int(float(score)), state, name) for name, score in found]
 

@@ -19,11 +19,16 @@ from schemas.store import Origin, Teaching
 from schemas.submissions import Span
 from workers.store.ranking import PHRASE_WORDS
 
-_A_VERB = re.compile(
-    r"allow|permit|block|deny|drop|limit|cap|throttle|reserve|guarantee|(?:de)?prioriti[sz]e|route|ensure|notify|remove",
-    re.IGNORECASE,
-)
-_ACTIONS = {"block": "deny", "permit": "allow", "cap": "limit", "throttle": "limit", "guarantee": "reserve"}
+_SYNONYMS = {
+    "allow": "permit",
+    "deny": "block drop",
+    "limit": "cap throttle",
+    "reserve": "guarantee",
+    "prioritize": "prioritise",
+    "deprioritize": "deprioritise",
+} | dict.fromkeys(("route", "ensure", "notify", "remove"), "")
+_VERBS = {word: verb for verb, others in _SYNONYMS.items() for word in (verb, *others.split())}
+"""Plain verbs of English, each with the language's own."""
 _ARTICLE = re.compile(r"^(?:the|our|an?) ", re.IGNORECASE)
 _NAME = re.compile(r'"(?:[^"\\]|\\.)*"|[^\s(),]+')
 
@@ -53,18 +58,16 @@ def teaching(origin: Origin, draft: str, policy: str, names: Names) -> Teaching 
 
 def _overrules_a_plain_verb(text: str, draft: str, policy: str) -> bool:
     """Whether the intent opens with a verb that the draft took at its word, and the correction has no such rule."""
-    verb = next((token.word for token in tokens(text) if token.word != "please"), "").replace(
-        "prioritise", "prioritize"
-    )
-    rule = re.compile(rf"^\s*{re.escape(_ACTIONS.get(verb, verb))}\b", re.IGNORECASE | re.MULTILINE)
-    return bool(_A_VERB.fullmatch(verb) and rule.search(draft) and not rule.search(policy))
+    verb = _VERBS.get(next((token.word for token in tokens(text) if token.word != "please"), ""))
+    rule = re.compile(rf"^\s*{verb}\b", re.IGNORECASE | re.MULTILINE)
+    return bool(verb and rule.search(draft) and not rule.search(policy))
 
 
 def _is_for_a_verb(text: str, asked: str, said: str) -> bool:
     """Whether the answer only puts a plain verb in the place of a word that the model wasn't taught."""
     typed, answered = ([token.word for token in tokens(one)] for one in (text, with_answers(text, {asked: said})))
     swap = _only_swap(typed, answered)
-    return bool(swap and swap[0].isalpha() and not is_request_word(swap[0]) and _A_VERB.fullmatch(swap[1]))
+    return bool(swap and swap[0].isalpha() and not is_request_word(swap[0]) and swap[1] in _VERBS)
 
 
 def _only_swap(before: list[str], after: list[str]) -> tuple[str, str] | None:
