@@ -156,7 +156,18 @@ def measure(size):
     return checking
 
 
+def seconds_with_no_findings(size):
+    random = Random(size)
+    lines = (
+        f"{random.choice(['allow', 'deny'])} tcp/{port} from {endpoint(random)} to {endpoint(random)}"
+        for port in range(1, size + 1)
+    )
+    return timed(analyse, parse("\n".join(lines)), Names(company()))[1]
+
+
 if __name__ == "__main__":
     large = int(sys.argv[1]) if sys.argv[1:] else 10_000
     small_time, large_time = measure(large // 10), measure(large)
     print(f"ten times the rules take {large_time / small_time:.1f} times as long to check")
+    growth = seconds_with_no_findings(large) / seconds_with_no_findings(large // 10)
+    print(f"with a port each, so that no two meet, {growth:.1f} times")
