@@ -87,8 +87,9 @@ class Stage:
 
     def _work(self, leases: Sequence[Lease]) -> list[Settlement]:
         records, started = [self._record(lease) for lease in leases], time.perf_counter()
-        messages = list(map(_message, leases, records))
-        settlements = list(map(self._settle, leases, records, messages, self._results(records[0], messages)))
+        messages = [_message(lease, record) for lease, record in zip(leases, records, strict=True)]
+        results = self._results(records[0], messages)
+        settlements = [self._settle(*each) for each in zip(leases, records, messages, results, strict=True)]
         timing = observation(self._block, time.perf_counter() - started)
         return [replace(settlement, counts={**settlement.counts, **timing}) for settlement in settlements]
 
@@ -136,7 +137,7 @@ class Stage:
             return Settlement("retry")
         log.error("gave up", exc_info=error, extra=about(lease.name))
         record = None
-        with suppress(ValueError, LookupError):
+        with suppress(Exception):
             record = record_of(lease.name, lease.fields)
         result = failed(split_name(lease.name)[1], record.submission.words if record else "", self._block, error)
         if record and record.submission.target:

@@ -3,21 +3,18 @@
 import faulthandler
 import logging
 import os
-import time
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from threading import Event, Thread
-from typing import NamedTuple
 
 from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 from redis import RedisError
 
-from pipeline.inference.engine import IN_FLIGHT, SERVER_DOWN
+from pipeline.inference.engine import SERVER_DOWN
 from pipeline.routing import Block
-from pipeline.settings import Settings
 from schemas.diagnostic import InputError
 from workers.broker import celery_app
 from workers.chores import keep_doing
@@ -25,80 +22,60 @@ from workers.ledger.inventories import InventoryFile
 from workers.ledger.leases import Done, Lease, Leases, Settlement, sweep
 from workers.ledger.scripts import Ledger
 from workers.stage import Stage
+from workers.turns import HANDFUL, TURN_SECONDS, Turn, reach_of
 
 log = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 1.0
-TURN_SECONDS = 0.1
-HANDFUL = 32
-"""Leases in one round trip. Waking, and Redis's write to disk, cost more than most steps."""
-
-
-class Reach(NamedTuple):
-    threads: int
-    leases: int
-    """That each thread takes at once, if so many are waiting."""
-
-
-def reach_of(block: Block, settings: Settings) -> Reach:
-    """Inference holds many prompts so that its engine can batch them. The rest is Python, which threads won't help."""
-    if block is not Block.INFERENCE:
-        return Reach(1, HANDFUL)
-    if settings.engine == "embedded" and not settings.general_model:
-        return Reach(8, HANDFUL)
-    # A handful is settled together, and one slow answer from a server or a general model would hold up the rest.
-    return Reach(IN_FLIGHT, 1)
 
 
 class Worker:
     def __init__(self, ledger: Ledger, block: Block, stage: Stage, stop: Event) -> None:
         self._ledger, self._stage, self._stop = ledger, stage, stop
-        self._together = block is Block.INFERENCE
+        self._in_a_step = HANDFUL if block is Block.INFERENCE else 1
         self.reach = reach_of(block, ledger.settings)
         self.leases = Leases(ledger, block, stage.versions)
-        self._started: dict[str, float] = {}
+        self._turns: set[Turn] = set()
 
     def drain(self) -> None:
         """The task. It goes on while there is work, so that under load a turn costs one round trip and no task."""
-        take = self.reach.leases
-        leases = self._advance([], take)
+        leases = self._advance([], self.reach.leases)
         while leases:
+            self._turns.add(turn := Turn(leases))
             try:
-                done = self._turn(leases)
+                made = self._play(turn)
             except BaseException:
-                for lease in leases:
-                    self.leases.drop(lease)
+                self.leases.drop(leases)
                 raise
-            left = [(lease, Settlement("put_back")) for lease in leases[len(done) :]]
-            take = len(done) if left else min(2 * take, self.reach.leases)
-            if any(settlement.verb == "put_back" for _, settlement in done):
-                # The engine is down. Another worker's may not be, so the work goes back before this one rests.
-                self._advance(done + left, 0)
-                self._stop.wait(PAUSE_SECONDS)
-                leases = self._advance([], take)
-            else:
-                leases = self._advance(done + left, take)
-
-    def _turn(self, leases: list[Lease]) -> list[Done]:
-        """Ends early if the steps are slow, so that what is left may go to other workers, or behind urgent work."""
-        done: list[Done] = []
-        ends = time.monotonic() + TURN_SECONDS
-        for batch in [leases] if self._together else [[lease] for lease in leases]:
-            self._started[batch[0].token] = time.monotonic()
-            try:
-                done += zip(batch, self._stage.run(batch), strict=True)
             finally:
-                del self._started[batch[0].token]
-            if time.monotonic() > ends:
-                break
-        return done
+                self._turns.remove(turn)
+            # Slow steps would have most of a full hand fetched and put back at each turn.
+            take = max(len(made), 1) if len(made) < len(leases) else self.reach.leases
+            if any(settlement.verb == "put_back" for settlement in made):
+                # The engine is down. Another worker's may not be, so the work goes back before this one rests.
+                self._advance(turn.emptied(), 0)
+                self._stop.wait(PAUSE_SECONDS)
+            leases = self._advance(turn.emptied(), take)
+
+    def _play(self, turn: Turn) -> list[Settlement]:
+        made: list[Settlement] = []
+        while not (made and turn.is_over) and (batch := turn.begin(self._in_a_step)):
+            made += (settlements := self._stage.run(batch))
+            turn.end(zip(batch, settlements, strict=True))
+        return made
 
     def beat(self) -> None:
         # A thread can't be stopped, so a step that hangs ends the process, and counts as a crash. This timer needs no
         # interpreter lock, which a regular expression can hold for ever.
-        age = time.monotonic() - min(self._started.copy().values(), default=time.monotonic())
+        turns = self._turns.copy()
+        age = max((turn.age for turn in turns), default=0)
         faulthandler.dump_traceback_later(max(self._ledger.settings.step_timeout - age, 0.01), exit=True)
         self.leases.renew()
+        if held_up := [done for turn in turns if turn.is_over for done in turn.emptied()]:
+            try:
+                self.leases.advance(held_up, 0)
+            finally:
+                self.leases.drop(lease for lease, _ in held_up)
         sweep(self._ledger)
 
     def _advance(self, done: Sequence[Done], take: int) -> list[Lease]:

@@ -10,7 +10,8 @@ from workers.ledger.leases import Leases, Settlement
 from workers.ledger.records import listing
 from workers.ledger.state import counters
 from workers.stage import Stage
-from workers.worker import HANDFUL, Worker, reach_of
+from workers.turns import HANDFUL, reach_of
+from workers.worker import Worker
 
 
 def admit_ports(admit, count):
@@ -19,7 +20,7 @@ def admit_ports(admit, count):
 
 
 def test_a_backlog_costs_a_round_trip_for_each_handful(admit, drain, worker, ledger, monkeypatch):
-    monkeypatch.setattr("workers.worker.TURN_SECONDS", 600)
+    monkeypatch.setattr("workers.turns.TURN_SECONDS", 600)
     admit_ports(admit, 2 * HANDFUL)
     drain(Block.RETRIEVAL)
     prompting, settled = worker("prompting"), []
@@ -46,7 +47,7 @@ def test_each_result_goes_to_its_own_record_past_lost_leases_and_other_verbs(adm
 
 
 def test_slow_steps_keep_neither_urgent_work_nor_other_workers_waiting(admit, drain, events, ledger, monkeypatch):
-    monkeypatch.setattr("workers.worker.TURN_SECONDS", -1)
+    monkeypatch.setattr("workers.turns.TURN_SECONDS", -1)
     for number in range(5):
         admit(f"bulk{number}", None, policy="deny ssh")
     stage, held = Stage(ledger, Block.OUTPUT), []
@@ -60,8 +61,28 @@ def test_slow_steps_keep_neither_urgent_work_nor_other_workers_waiting(admit, dr
     monkeypatch.setattr(stage, "run", watched)
     Worker(ledger, Block.OUTPUT, stage, Event()).drain()
     assert [event["subject"] for event in events()] == ["bulk0", "alarm", "bulk1", "bulk2", "bulk3", "bulk4"]
-    assert max(held[1:]) == 2
+    assert held[1] == 1
     assert not {"retried", "resent"} & set(counters(ledger))
+
+
+def test_the_heartbeat_frees_all_that_a_hanging_step_holds_up(admit, worker, events, ledger, monkeypatch):
+    for name in ("before", "hangs", "after"):
+        admit(name, None, policy="deny ssh")
+    monkeypatch.setattr("workers.turns.TURN_SECONDS", 600)
+    monkeypatch.setattr("workers.worker.faulthandler.dump_traceback_later", lambda *_, **__: None)
+    stage, other = Stage(ledger, Block.OUTPUT), worker("output")
+    run, stuck = stage.run, Worker(ledger, Block.OUTPUT, stage, Event())
+
+    def hanging(leases):
+        if "hangs" in leases[0].name:
+            monkeypatch.setattr("workers.turns.TURN_SECONDS", -1)
+            stuck.beat()
+            other.drain()
+        return run(leases)
+
+    monkeypatch.setattr(stage, "run", hanging)
+    stuck.drain()
+    assert [event["subject"] for event in events()] == ["before", "after", "hangs"]
 
 
 def test_a_prompt_that_fails_costs_the_rest_of_its_handful_nothing(admit, drain, worker, ledger, monkeypatch):

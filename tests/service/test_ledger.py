@@ -15,7 +15,7 @@ from workers.ledger.leases import SUSPECT_FROM, Leases, Settlement, sweep
 from workers.ledger.records import listing, lookup
 from workers.ledger.state import counters, service_state
 from workers.stage import ATTEMPTS, Stage
-from workers.worker import HANDFUL
+from workers.turns import HANDFUL
 
 
 def test_a_translation_ends_in_one_event_and_a_record_with_its_mentions(admit, drain, events, ledger):
@@ -78,7 +78,7 @@ def test_a_lease_is_renewed_only_while_its_worker_runs_it(admit, ledger):
         ledger.redis.zadd(ledger.keys.leases, {lease.name: 0})
         leases.renew()
         assert (ledger.redis.zscore(ledger.keys.leases, lease.name) == 0) is dropped
-        leases.drop(lease)
+        leases.drop([lease])
 
 
 def test_leases_get_a_moment_to_be_renewed_after_redis_was_away(admit, ledger):
@@ -189,11 +189,11 @@ def test_a_newer_version_is_deferred_for_a_newer_worker(admit, drain, ledger, sw
     assert [event["data"]["status"] for event in events()] == ["accepted"]
 
 
-@pytest.mark.parametrize("field", ["ticket", "message"])
-def test_a_record_that_cannot_be_read_still_ends_in_an_event(admit, drain, ledger, sweep_later, events, field, eni):
+@pytest.mark.parametrize(("field", "junk"), [("ticket", b"\xff{"), ("message", b"\xff{"), ("received", "9" * 25)])
+def test_an_unreadable_record_still_ends_in_an_event(admit, drain, ledger, sweep_later, events, field, junk, eni):
     admit("a")
     drain(Block.RETRIEVAL)
-    ledger.redis.hset(f"{ledger.keys.translation}ann:a:1", field, b"\xff{")
+    ledger.redis.hset(f"{ledger.keys.translation}ann:a:1", field, junk)
     for _ in range(ATTEMPTS):
         drain()
         sweep_later()

@@ -34,7 +34,7 @@ def test_every_strategy_gives_through_the_queues_what_it_gives_in_process(
         for one in workers:
             # A worker that dies with a step in hand, which is then sent again.
             for lease in one.leases.advance([], 1):
-                one.leases.drop(lease)
+                one.leases.drop([lease])
                 sweep_later()
             one.drain()
     queued = {event["subject"]: event["data"] for event in events()}

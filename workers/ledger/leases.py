@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 from uuid import uuid4
@@ -86,8 +86,7 @@ class Leases:
             no_inventory=NO_INVENTORY,
             fields=_FIELDS,
         )
-        for lease, _ in done:
-            self.drop(lease)
+        self.drop(lease for lease, _ in done)
         return [self._hold(*row) for row in reply] if isinstance(reply, list) else "busy"
 
     def _hold(self, token: bytes, name: bytes, *values: bytes | None) -> Lease:
@@ -97,9 +96,10 @@ class Leases:
         self._held[lease.token] = lease.name
         return lease
 
-    def drop(self, lease: Lease) -> None:
-        """Stops renewing it. If it wasn't settled, it runs out and is sent again."""
-        self._held.pop(lease.token, None)
+    def drop(self, leases: Iterable[Lease]) -> None:
+        """Stops renewing them. One that wasn't settled runs out and is sent again."""
+        for lease in leases:
+            self._held.pop(lease.token, None)
 
 
 def sweep(ledger: Ledger) -> None:

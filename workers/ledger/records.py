@@ -95,7 +95,7 @@ def _read(ledger: Ledger, names: list[str]) -> Iterator[Record]:
         try:
             if row[0]:
                 yield record_of(name, {key: value.decode() for key, value in zip(_FIELDS, row, strict=True) if value})
-        except ValueError:
+        except (ValueError, OverflowError):
             log.warning("a record can't be read: it is damaged, or from a newer release", extra=about(name))
 
 
