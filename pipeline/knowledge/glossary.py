@@ -44,7 +44,7 @@ class Glossary:
         self._timezone = retriever.names.inventory.timezone
         self._zone = own_zone(self._timezone)
         documents = documents_of(passages)
-        self._surroundings = Surroundings(documents, self._plainly, self._zone)
+        self._surroundings = Surroundings(documents, retriever.names, self._plainly, self._zone)
         self.definitions: dict[str, list[Definition]] = defaultdict(list)
         for found in documents.definitions:
             # "The till box (also called fare-server)"
@@ -147,7 +147,7 @@ class Glossary:
         if not all(map(meanings[0].agrees_with, meanings)):
             return term._replace(doubt="disagrees with another")
         for definition, _, _ in read:
-            if not definition.synonym and (found := self._surroundings.qualifier(definition, term.kind)):
+            if not definition.synonym and (found := self._surroundings.qualifier(definition, meanings[0])):
                 cited = tuple(dict.fromkeys([_cited(definition), *[found[0]] * (found[0] != definition.passage)]))
                 return term._replace(passages=cited, doubt=f'may be qualified by "{found[1][:120]}"')
         nested = (Passage(source=c.source, line=c.line, text=c.passage) for _, body, _ in read for c in body.citations)

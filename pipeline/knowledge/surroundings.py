@@ -5,13 +5,16 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
+from itertools import chain
 
 from pipeline.knowledge import wording
 from pipeline.knowledge.definitions import Definition, Documents
-from pipeline.knowledge.meanings import NAMED, DoubtError, meaning_of
+from pipeline.knowledge.meanings import NAMED, DoubtError, Meaning, meaning_of
 from pipeline.knowledge.passages import LABEL
 from pipeline.knowledge.wording import key, plain, sentences
+from pipeline.language.names import Names
 from pipeline.output.wording import either
+from pipeline.retrieval.graph import extent_of
 from pipeline.retrieval.literals.vague_times import names_a_zone
 from pipeline.retrieval.words import name_words, singular
 from schemas.knowledge import Passage
@@ -27,19 +30,23 @@ _MERELY_USED = re.compile(
 _CHANGES_ITS_EXTENT = re.compile(
     either("part_of counts? included excluded added removed moved (?:not|also|now|no_longer)_(?:on|in|within)")
 )
+_A_BARE_ITEM = re.compile(r"(?:[-*] )?[\"']?(?=\S*(?:\d|\w[.-]\w))[\w.:/-]+[\"']?,?")
+"""A line of code that is only a number or a host's name."""
 _REACH = 50
 """Passages, each way, in which a remark on a whole list is sought."""
 
 
 class Surroundings:
-    def __init__(self, documents: Documents, ground: Callable[[str], GroundedIntent], zone: re.Pattern[str]) -> None:
-        self._documents, self._zone = documents, zone
+    def __init__(
+        self, documents: Documents, names: Names, ground: Callable[[str], GroundedIntent], zone: re.Pattern[str]
+    ) -> None:
+        self._documents, self._names, self._zone = documents, names, zone
         self._ground = lru_cache(maxsize=1024)(ground)
 
-    def qualifier(self, definition: Definition, kind: Kind) -> Qualifier | None:
-        own = (self._in_its_entry, self._continued, self._in_its_code)
-        finders = (*own, self._above, self._beside, self._elsewhere, self._over_the_file)
-        return next((found for finder in finders for found in finder(definition, kind)), None)
+    def qualifier(self, definition: Definition, meaning: Meaning) -> Qualifier | None:
+        finders = (self._in_its_entry, self._continued, self._above, self._beside, self._elsewhere, self._over_the_file)
+        in_prose = (found for finder in finders for found in finder(definition, meaning.kind))
+        return next(chain(in_prose, self._in_its_code(definition, meaning)), None)
 
     def _in_its_entry(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
         for sentence in definition.after:
@@ -57,22 +64,29 @@ class Surroundings:
             written_out = any(m.kind is kind and not m.entry for m in self._ground(plain(other.text)).mentions)
             if other not in definition.parts and (written_out or self._is_a_bare_list(plain(other.text), kind)):
                 yield other, plain(other.text)
-        siblings = self._documents.siblings(passage)
-        at = bisect_left(siblings, passage.line, key=lambda sibling: sibling.line)
-        for other in siblings[at + 1 : at + 2]:
+        for other in self._next(passage):
             if re.match(r"\|\s*\|.*\w", other.text) or self._is_a_bare_list(plain(other.text), kind):
                 yield other, plain(other.text)
 
-    def _in_its_code(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
-        """A value of its kind that it doesn't give itself, in fenced code after it or after what is under it."""
-        for passage in (definition.passage, *self._below(definition.passage)):
-            for line in passage.code.splitlines():
-                if self._values(line, kind) - self._values(definition.body, kind):
-                    yield passage, line
+    def _in_its_code(self, definition: Definition, meaning: Meaning) -> Iterator[Qualifier]:
+        """More than its meaning, in fenced code after it, after what is under it, or after a lead-in that follows."""
+        lead_ins = [other for other in self._next(definition.passage) if plain(other.text).endswith(":")]
+        for passage in (definition.passage, *self._below(definition.passage), *lead_ins):
+            yield from ((passage, line) for line in passage.code.splitlines() if self._goes_beyond(meaning, line))
 
-    def _values(self, text: str, kind: Kind) -> set[str]:
-        grounded = self._ground(text)
-        return {mention.value or grounded.words(mention) for mention in grounded.mentions if mention.kind is kind}
+    def _goes_beyond(self, meaning: Meaning, line: str) -> bool:
+        values = [mention.value for mention in self._ground(line).mentions if mention.kind is meaning.kind]
+        if not values:
+            return meaning.kind in NAMED and bool(_A_BARE_ITEM.fullmatch(line))
+        if meaning.kind not in (Kind.ENDPOINT, Kind.SERVICE):
+            return set(values) != {meaning.value}
+        whole = extent_of(meaning.kind, meaning.value, self._names)
+        return not all(value and whole.covers(extent_of(meaning.kind, value, self._names)) for value in values)
+
+    def _next(self, passage: Passage) -> list[Passage]:
+        siblings = self._documents.siblings(passage)
+        at = bisect_left(siblings, passage.line, key=lambda sibling: sibling.line)
+        return siblings[at + 1 : at + 2]
 
     def _above(self, definition: Definition, kind: Kind) -> Iterator[Qualifier]:
         passage = definition.passage

@@ -195,7 +195,11 @@ def test_every_hour_is_either_in_some_windows_or_outside_them(drawn):
         ("Back rooms: 10.2.2.0/24\n```\n10.3.2.0/24\n```", None),
         ("Back rooms:\n- depot-graz\n\n~~~yaml\n  - depot-linz  # upstairs\n~~~", None),
         ("## Back rooms\n\n10.2.2.0/24\n\n```\n10.3.2.0/24", None),
-        ("Back rooms: 10.2.2.0/24\n```\nnmap -sn 10.2.2.0/24\n```", "10.2.2.0/24"),
+        ("Back rooms: 10.2.2.0/24\n```\nnmap -sn 10.2.2.0/24\nping 10.2.2.1\nexit\n```", "10.2.2.0/24"),
+        ("Back rooms: 10.2.2.0/24\n\nFull list:\n```\n10.2.2.0/24\n10.3.2.0/24\n```", None),
+        ("Back rooms: 10.2.2.0/24\n```\nloft-pc.example\n```", None),
+        ("Back rooms: tcp/22, tcp/443\n```\n8443\n```", None),
+        ("Back rooms: SSH, HTTPS\n```\nufw allow 22/tcp\n```", "ssh, https"),
         ("Back rooms: 10.2.2.0/24\n\n# Checks\n\n```\nping 10.3.2.1\n```", "10.2.2.0/24"),
     ],
 )
