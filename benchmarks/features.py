@@ -24,7 +24,8 @@ from benchmarks.store import approvable_rules
 from pipeline.output.targets import TARGETS
 from tests.targets.samples import rule_set
 
-SIZES = SMALL, USUAL, LARGE = 10, 1000, 10_000
+SMALL = 10
+SIZES = SMALL, 1000, 10_000
 """Rules. An inventory has five times as many entries."""
 # An installed command has its bytecode, and none of the settings of whoever runs this.
 ENVIRONMENT = {key: text for key, text in os.environ.items() if not key.startswith(("ENI_", "PYTHONDONTWRITE"))}

@@ -202,11 +202,3 @@ class Names:
                 if outer is inner or (not part.is_empty and self.extent(sort, outer.name).covers(part)):
                     return True
         return False
-
-    def lies_in(self, prefix_text: str, endpoint_name: str) -> bool:
-        """Whether an address or prefix is certainly inside an endpoint. Text that is neither lies nowhere."""
-        try:
-            span = ranges.prefix_range(prefix_text)
-        except ValueError:
-            return False
-        return ranges.covers(self.extent("endpoint", endpoint_name).at_least, (span,))

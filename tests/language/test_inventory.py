@@ -84,7 +84,7 @@ def test_a_mistake_is_named(load, text, words):
 
 
 def test_groups_nest_32_deep(load):
-    assert Names(load(chain(32))).lies_in("10.0.0.1", "g0")
+    assert Names(load(chain(32))).contains("g0", "g32")
 
 
 def test_too_many_entries_are_refused(load):
@@ -142,10 +142,6 @@ def test_addresses_are_merged_and_unknown_is_not_empty(names):
 )
 def test_one_entry_contains_another_only_if_that_is_certain(names, outer, inner, expected):
     assert names.contains(outer, inner) is expected
-
-
-def test_a_prefix_lies_in_an_endpoint_only_as_a_whole(names):
-    assert [names.lies_in(text, "clinic") for text in ("10.1.0.0/23", "10.1.0.0/22", "x")] == [True, False, False]
 
 
 @pytest.mark.parametrize(
