@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from huggingface_hub import snapshot_download, try_to_load_from_cache
+import huggingface_hub
 
 from schemas.diagnostic import Diagnostic, InputError
 
@@ -13,8 +13,7 @@ def model_folder(name: str, files: Sequence[str], setting: str) -> Path:
     folder = Path(name).expanduser()
     try:
         if not folder.is_dir():
-            cached = all(isinstance(try_to_load_from_cache(name, file), str) for file in files)
-            folder = Path(snapshot_download(name, allow_patterns=list(files), local_files_only=cached))
+            folder = _cached(name, files) or Path(huggingface_hub.snapshot_download(name, allow_patterns=list(files)))
     # The hub raises its HTTP library's errors as well as its own, and they have no common base.
     except Exception as error:
         problem = f"it is no folder, and fetching it from the hub failed: {str(error).strip().partition(chr(10))[0]}"
@@ -25,3 +24,9 @@ def model_folder(name: str, files: Sequence[str], setting: str) -> Path:
         problem = f"it has no {', '.join(missing)}"
     hint = f"Set {setting} to a model's name on the hub, or to a folder with {', '.join(files)}."
     raise InputError(Diagnostic(code="no-model", message=f"can't use the model {name}: {problem}", hint=hint))
+
+
+def _cached(name: str, files: Sequence[str]) -> Path | None:
+    """`snapshot_download` could find it too, but is slow to import."""
+    paths = [huggingface_hub.try_to_load_from_cache(name, file) for file in files]
+    return Path(str(paths[0])).parents[files[0].count("/")] if all(isinstance(path, str) for path in paths) else None

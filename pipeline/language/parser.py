@@ -4,6 +4,7 @@ import re
 from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
+from importlib.util import cache_from_source
 from pathlib import Path
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
@@ -15,6 +16,8 @@ from pipeline.language.keywords import KEYWORDS
 from schemas.diagnostic import Diagnostic, InputError
 from schemas.policy import MAX_RULES, Place, Policy, Rule
 
+_TABLES = Path(cache_from_source(__file__)).with_suffix(".tables")
+"""Making them takes a sixth of a short command. They are a pickle, so they are kept only where the bytecode is."""
 _ERRORS_SHOWN = 20
 _NOT_A_RULE = re.compile(r"\s*(#|$|}|policy\b.*{\s*(#|$))", re.IGNORECASE)
 _WORDS = {terminal: word for word, terminal in KEYWORDS.items()}
@@ -88,7 +91,7 @@ def _keyword(token: Token) -> Token:
 def _lark() -> Lark:
     # The contextual lexer would read "tor" as "to r" wherever no name may stand.
     grammar = files("pipeline.language").joinpath("grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", lexer_callbacks={"WORD": _keyword})
+    return Lark(grammar, parser="lalr", lexer="basic", lexer_callbacks={"WORD": _keyword}, cache=str(_TABLES))
 
 
 def _parse_line(file: str | None, number: int, text: str) -> tuple[Policy | None, Rule | None, Place | None]:

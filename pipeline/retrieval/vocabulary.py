@@ -45,7 +45,11 @@ def request_words() -> Counter[str]:
     """How often each stands outside the asides of the training text's translatable intents, plus fillers."""
     text = SLOT.sub(" ", _requests())
     filler = Path(__file__).with_name("filler.txt").read_text("utf-8").split()
-    return Counter([*(token.word for token in tokens(text)), *FUNCTION_WORDS, *filler])
+    counts = Counter[str]()
+    for written, count in Counter(text.split()).items():
+        for token in tokens(written):
+            counts[token.word] += count
+    return counts + Counter([*FUNCTION_WORDS, *filler])
 
 
 @cache
