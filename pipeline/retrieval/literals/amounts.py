@@ -196,17 +196,18 @@ def _read_number(scan: Scan, match: re.Match[str]) -> None:
 
 def _borrowed_unit(scan: Scan, match: re.Match[str]) -> Unit | None:
     """The last number has the first's unit: "from 20 Mbps to 35", "20 Mbps, make that 15", "20 Mbps down, 5 up"."""
-    earlier = [m for m in scan.mentions if m.kind is Kind.RATE and m.end <= scan.offsets[match.start()]]
-    if len(earlier) != 1 or not re.match(r"[.,!]?(?: |$)(?![a-z]{2,12}s\b)", scan.rest[match.end() :]):
+    before, after = scan.before(match.start()), scan.rest[match.end() :]
+    if not re.match(r"[.,!]?(?: |$)(?![a-z]{2,12}s\b)", after):
         return None
-    before = scan.before(match.start())
+    paired = re.search(rf"{TAKEN} (?:up|down)(?:,| and| /) $", before) and re.match(" (?:up|down)", after)
+    if not (paired or _REVISED.search(before) or re.search(rf"from {TAKEN}+ (?:up |down )?to $", before)):
+        return None
+    # Last, as it goes through every mention.
+    earlier = [m for m in scan.mentions if m.kind is Kind.RATE and m.end <= scan.offsets[match.start()]]
+    if len(earlier) != 1:
+        return None
     written = re.fullmatch(r"[\d.]+ ?([kMG]bps)", scan.source[earlier[0].start : earlier[0].end])
-    paired = re.search(rf"{TAKEN} (?:up|down)(?:,| and| /) $", before) and re.match(
-        " (?:up|down)", scan.rest[match.end() :]
-    )
-    if written and (paired or _REVISED.search(before) or re.search(rf"from {TAKEN}+ (?:up |down )?to $", before)):
-        return Unit(Kind.RATE, written[1])
-    return None
+    return Unit(Kind.RATE, written[1]) if written else None
 
 
 def _take(scan: Scan, match: re.Match[str], end: int, units: list[Unit]) -> None:
