@@ -18,14 +18,14 @@ def with_optional_second_tier(infer: Inference) -> Inference:
         optional = [bool(prompt.search and prompt.search.first) for prompt in prompts]
         needed = iter(infer([prompt for prompt, extra in zip(prompts, optional, strict=True) if not extra]))
         asked = [prompt for prompt, extra in zip(prompts, optional, strict=True) if extra]
-        extras = map(_or_nothing, asked, attempt(infer, asked))
+        answers = attempt(infer, asked)
+        for problem in dict.fromkeys(str(answer) for answer in answers if isinstance(answer, Exception)):
+            log.warning("the second tier was left out: %s", problem)
+        extras = map(_or_nothing, asked, answers)
         return [next(extras if extra else needed) for extra in optional]
 
     return step
 
 
 def _or_nothing(prompt: Prompt, answer: Drafts | Exception) -> Drafts:
-    if isinstance(answer, Drafts):
-        return answer
-    log.warning("the second tier was left out: %s", answer)
-    return Drafts(prompt=prompt, drafts=(), model="")
+    return answer if isinstance(answer, Drafts) else Drafts(prompt=prompt, drafts=(), model="")

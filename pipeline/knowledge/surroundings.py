@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 
 from pipeline.knowledge import wording
@@ -40,7 +40,8 @@ class Surroundings:
     def __init__(
         self, documents: Documents, names: Names, ground: Callable[[str], GroundedIntent], zone: re.Pattern[str]
     ) -> None:
-        self._documents, self._names, self._zone = documents, names, zone
+        self._documents, self._zone = documents, zone
+        self._extent = lru_cache(maxsize=1024)(partial(extent_of, names=names))
         self._ground = lru_cache(maxsize=1024)(ground)
 
     def qualifier(self, definition: Definition, meaning: Meaning) -> Qualifier | None:
@@ -80,8 +81,8 @@ class Surroundings:
             return meaning.kind in NAMED and bool(_A_BARE_ITEM.fullmatch(line))
         if meaning.kind not in (Kind.ENDPOINT, Kind.SERVICE):
             return set(values) != {meaning.value}
-        whole = extent_of(meaning.kind, meaning.value, self._names)
-        return not all(value and whole.covers(extent_of(meaning.kind, value, self._names)) for value in values)
+        whole = self._extent(meaning.kind, meaning.value)
+        return not all(value and whole.covers(self._extent(meaning.kind, value)) for value in values)
 
     def _next(self, passage: Passage) -> list[Passage]:
         siblings = self._documents.siblings(passage)

@@ -58,9 +58,10 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
 
 
 def summary(before: Baseline, now: Baseline) -> Iterator[str]:
-    for part, (old, new) in changes(before, now).items():
+    changed = changes(before, now)
+    for part, (old, new) in changed.items():
         yield f"The {part} has changed: {old} -> {new}"
-    if not changes(before, now):
+    if not changed:
         yield f"None of these has changed: {', '.join(before.setup)}"
     yield f"Against the baseline: {len(worse_in(now, before))} worse, {len(worse_in(before, now))} better"
 
