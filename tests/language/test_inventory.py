@@ -84,7 +84,7 @@ def test_a_mistake_is_named(load, text, words):
 
 
 def test_groups_nest_32_deep(load):
-    assert Names(load(chain(32))).contains("g0", "g32")
+    assert Names(load(chain(32))).extent("endpoint", "g0").at_least == (ranges.prefix_range("10.0.0.1"),)
 
 
 def test_too_many_entries_are_refused(load):

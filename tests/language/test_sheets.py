@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from pipeline.language import ranges
 from pipeline.language.inventory import load_inventory, parse_inventory
 from pipeline.language.names import Names
 from pipeline.language.parser import load_policies, parse
@@ -121,7 +122,8 @@ def test_an_inventory_includes_exports_and_a_mistake_names_their_file(tmp_path):
     (tmp_path / "b.csv").write_text(SHEET, encoding="utf-8")
     (tmp_path / "a.yaml").write_text("default: deny\ninclude: b.csv\nendpoints: [{name: all, members: [clinic]}]")
     inventory = load_inventory(tmp_path / "a.yaml")
-    assert (inventory.default, Names(inventory).contains("all", "clinic")) == ("deny", True)
+    included = Names(inventory).extent("endpoint", "all").at_least
+    assert (inventory.default, ranges.covers(included, (ranges.prefix_range("10.2.0.5"),))) == ("deny", True)
     (tmp_path / "a.yaml").write_text("include: [b.csv]\nendpoints: [{name: ledger}]")
     with pytest.raises(InputError, match=r'b\.csv:4: endpoint "ledger"'):
         load_inventory(tmp_path / "a.yaml")
